@@ -1,0 +1,42 @@
+package protocol
+
+import (
+	"encoding/json"
+	"errors"
+	"reflect"
+	"strings"
+)
+
+// Decode reads the params of a request; missing ones count as {}. Its error is InvalidParams and
+// names the field at fault but never a value, since params hold secrets.
+func Decode[P any](params json.RawMessage) (P, error) {
+	var decoded P
+	if len(params) == 0 {
+		return decoded, nil
+	}
+	err := json.Unmarshal(params, &decoded)
+	if err == nil {
+		return decoded, nil
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return decoded, InvalidParams.Errorf("%s must be %s", wrong.Field, jsonName(wrong.Type.Kind()))
+	}
+	return decoded, InvalidParams.Errorf("params must be a JSON object")
+}
+
+func jsonName(kind reflect.Kind) string {
+	switch {
+	case kind == reflect.String:
+		return "a string"
+	case kind == reflect.Bool:
+		return "true or false"
+	case kind == reflect.Struct || kind == reflect.Map:
+		return "an object"
+	case kind == reflect.Slice:
+		return "an array"
+	case strings.Contains(kind.String(), "int"):
+		return "a whole number"
+	default:
+		return "a number"
+	}
+}

@@ -1,0 +1,121 @@
+package tool
+
+import (
+	"context"
+	"slices"
+
+	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/protocol"
+)
+
+// Policy narrows what an agent may do. The zero value allows everything.
+type Policy struct {
+	// Only, if set, is the one event type that may be listed, subscribed to and used with tools.
+	Only string
+	// Off turns all tools off.
+	Off bool
+	// Guilds, if set, are the guilds in which tools work. DMs then need AllowDMs.
+	Guilds   []message.ID
+	AllowDMs bool
+	// Preview shows replies to the agent and neither sends nor records them.
+	Preview bool
+}
+
+// Guard returns next with the policy applied, and with requests validated first.
+func (p Policy) Guard(next Backend) Backend {
+	// Without a rule about origins there is no need to ask for them.
+	located := p.Off || p.Only != "" || len(p.Guilds) > 0
+	return guard{next: next, located: located, preview: p.Preview, check: p.check, off: p.Off}
+}
+
+// DMsOnly returns next as the events_dm_* tools see it.
+func DMsOnly(next Backend) Backend {
+	return guard{next: next, located: true, check: func(origin Origin) error {
+		if origin.Name != DMEvent {
+			return Refuse(ValidationFailed, "this tool takes DM events only; for a mention use events_message_context or events_message_reply")
+		}
+		return nil
+	}}
+}
+
+func (p Policy) check(origin Origin) error {
+	switch {
+	case p.hides(origin.Name):
+		return Refuse(ScopeRejected, "MCP_EVENTS_CATALOG does not include %s events", origin.Name)
+	case len(p.Guilds) == 0:
+		return nil
+	case origin.Guild == 0 && !p.AllowDMs:
+		return Refuse(GuildScopeUnresolved, "ALLOWED_GUILDS is set, and a DM belongs to no guild")
+	case origin.Guild != 0 && !slices.Contains(p.Guilds, origin.Guild):
+		return Refuse(GuildNotAllowed, "guild %s is not in ALLOWED_GUILDS", origin.Guild)
+	}
+	return nil
+}
+
+func (p Policy) hides(name string) bool { return p.Only != "" && name != p.Only }
+
+type guard struct {
+	next                  Backend
+	check                 func(Origin) error
+	located, preview, off bool
+}
+
+func (g guard) Locate(ctx context.Context, eventID string) (Origin, error) {
+	if g.off {
+		return Origin{}, Refuse(ScopeRejected, "the tools are off, because MCP_CATEGORIES does not include messages")
+	}
+	origin, err := g.next.Locate(ctx, eventID)
+	if err != nil {
+		return Origin{}, err
+	}
+	return origin, g.check(origin)
+}
+
+func (g guard) Context(ctx context.Context, request ContextRequest) (Conversation, error) {
+	err := request.Validate()
+	if err == nil && g.located {
+		_, err = g.Locate(ctx, request.EventID)
+	}
+	if err != nil {
+		return Conversation{}, err
+	}
+	return g.next.Context(ctx, request)
+}
+
+func (g guard) Reply(ctx context.Context, request ReplyRequest) (Receipt, error) {
+	var origin Origin
+	err := request.Validate()
+	if err == nil && (g.located || g.preview) {
+		origin, err = g.Locate(ctx, request.EventID)
+	}
+	if err != nil {
+		return Receipt{}, err
+	}
+	if g.preview {
+		refusal := Refuse(WritePreview, "MCP_WRITE_MODE is preview, so the reply was not sent")
+		refusal.Preview = &Preview{EventID: request.EventID, Channel: origin.Channel, Content: request.Content}
+		return Receipt{}, refusal
+	}
+	return g.next.Reply(ctx, request)
+}
+
+// Catalog returns next without the event type that the policy hides. Unsubscribing from a hidden
+// type still works, so that narrowing the catalog strands no subscription.
+func (p Policy) Catalog(next protocol.Events) protocol.Events { return catalog{next, p} }
+
+type catalog struct {
+	protocol.Events
+	policy Policy
+}
+
+func (c catalog) List(ctx context.Context, caller protocol.Caller) ([]protocol.Definition, error) {
+	all, err := c.Events.List(ctx, caller)
+	return slices.DeleteFunc(slices.Clone(all), func(d protocol.Definition) bool { return c.policy.hides(d.Name) }), err
+}
+
+func (c catalog) Subscribe(ctx context.Context, caller protocol.Caller, params protocol.SubscribeParams) (protocol.SubscribeResult, error) {
+	if params.Name != "" && c.policy.hides(params.Name) {
+		return protocol.SubscribeResult{}, protocol.UnknownEvent()
+	}
+	return c.Events.Subscribe(ctx, caller, params)
+}

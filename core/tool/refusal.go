@@ -1,0 +1,76 @@
+package tool
+
+import (
+	"fmt"
+
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+// Code names a reason to refuse a tool call. It is an error itself, so
+// errors.Is(err, tool.ReplyChanged) works.
+type Code string
+
+// The codes.
+const (
+	ValidationFailed     Code = "VALIDATION_FAILED"
+	EventNotFound        Code = "EVENT_NOT_FOUND"
+	ReplyChanged         Code = "REPLY_CHANGED"
+	ScopeRejected        Code = "SCOPE_REJECTED"
+	GuildNotAllowed      Code = "GUILD_NOT_ALLOWED"
+	GuildScopeUnresolved Code = "GUILD_SCOPE_UNRESOLVED"
+	WritePreview         Code = "WRITE_PREVIEW"
+	RateLimited          Code = "RATE_LIMITED"
+	DiscordUnavailable   Code = "DISCORD_UNAVAILABLE"
+	WorkerUnavailable    Code = "WORKER_UNAVAILABLE"
+)
+
+func (c Code) Error() string { return string(c) }
+
+const repeatHint = "Wait a moment and repeat the identical call; it cannot send anything twice."
+
+var advice = map[Code]struct {
+	retriable bool
+	hint      string
+}{
+	ValidationFailed:     {false, "Correct the arguments and call again."},
+	EventNotFound:        {false, "Use the exact eventId of a delivered event. Events past retention cannot be used."},
+	ReplyChanged:         {false, "An event takes one reply. Repeat the call with the original text to learn its status."},
+	ScopeRejected:        {false, "The owner's settings do not allow this call. Leave it to the owner."},
+	GuildNotAllowed:      {false, "Only the owner can add the guild to ALLOWED_GUILDS."},
+	GuildScopeUnresolved: {false, "Only the owner can allow DMs, by setting MCP_ALLOW_USER_SCOPED=true."},
+	WritePreview:         {false, "Nothing was sent or recorded. Only the owner can set MCP_WRITE_MODE=allow."},
+	RateLimited:          {true, repeatHint},
+	DiscordUnavailable:   {true, repeatHint},
+	WorkerUnavailable:    {true, repeatHint + " If it goes on failing, the owner should check that earshot-worker runs."},
+}
+
+// Refusal is a refused tool call, fit to show to the agent.
+type Refusal struct {
+	Code         Code     `json:"code"`
+	Message      string   `json:"message"`
+	Retriable    bool     `json:"retriable"`
+	RecoveryHint string   `json:"recovery_hint"`
+	Preview      *Preview `json:"preview,omitempty"` // with WritePreview
+}
+
+// Preview is the reply that would have been sent.
+type Preview struct {
+	EventID string     `json:"event_id"`
+	Channel message.ID `json:"channel_id"`
+	Content string     `json:"content"`
+}
+
+// Refuse returns a Refusal with the hint that belongs to its code.
+func Refuse(code Code, format string, args ...any) *Refusal {
+	return &Refusal{
+		Code:         code,
+		Message:      fmt.Sprintf(format, args...),
+		Retriable:    advice[code].retriable,
+		RecoveryHint: advice[code].hint,
+	}
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// Unwrap returns the code.
+func (r *Refusal) Unwrap() error { return r.Code }
