@@ -1,5 +1,5 @@
 // Package subscription holds the life of a webhook subscription on the server: subscribe,
-// challenge, refresh, expiry and end. A subscription is a position in an event log.
+// challenge, ordered delivery, refresh and end. A subscription is a position in an event log.
 package subscription
 
 import (
@@ -56,7 +56,9 @@ type Progress struct {
 	// Done is the place up to which every entry was acknowledged, given up or not for this subscriber.
 	Done event.Point
 	Lost event.Point    // just after the last loss
-	Told event.Position // the last loss whose gap envelope the receiver accepted or refused
+	Told event.Position // the last loss whose gap envelope the receiver accepted
+	// Refused is the last loss whose gap envelope the receiver refused. Only a refresh can report it.
+	Refused event.Position
 
 	LastDelivery time.Time
 	LastError    protocol.Reason // of the latest attempt; empty after a success

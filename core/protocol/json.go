@@ -1,11 +1,22 @@
 package protocol
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"reflect"
 	"strings"
 )
+
+// Encode writes compact JSON as JavaScript's JSON.stringify does, with <, > and & left as they are.
+// Subscription ids are hashes of such text, and must equal those of other implementations.
+func Encode[V any](value V) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
 
 // Decode reads the params of a request; missing ones count as {}. Its error is InvalidParams and
 // names the field at fault but never a value, since params hold secrets.

@@ -1,0 +1,101 @@
+package subscription
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/callback"
+	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/internal/wake"
+	"github.com/earshot-mcp/earshot/core/protocol"
+)
+
+// Config is what a Service needs. The fields after Random are optional.
+type Config struct {
+	Log     *event.Log
+	Catalog event.Catalog
+	Store   Store
+	Poster  callback.Poster
+	Clock   clock.Clock
+	Random  io.Reader // safe for concurrent use and never failing, like crypto/rand.Reader
+
+	// MaxRecipients is the most live subscriptions of one event type. Zero leaves only the limit
+	// of 100 in all.
+	MaxRecipients int
+	// RetryWindow is how long an event is retried against a receiver that fails. Zero means an hour.
+	RetryWindow time.Duration
+	// AllowLoopback admits HTTP callbacks to 127.0.0.1 and ::1.
+	AllowLoopback bool
+	Logger        *slog.Logger
+}
+
+// Service answers the events/* methods, and delivers while [Service.Deliver] runs. It is safe for
+// concurrent use.
+type Service struct {
+	config     Config
+	changed    wake.Signal // fired after each change of a subscription, progress aside
+	notes      notes
+	challenges limiter
+}
+
+var _ protocol.Events = (*Service)(nil)
+
+// NewService returns a Service.
+func NewService(config Config) *Service {
+	config.RetryWindow = cmp.Or(config.RetryWindow, time.Hour)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	return &Service{config: config}
+}
+
+// List implements events/list. It fills in the delivery modes, and any schema that a type left out.
+func (s *Service) List(context.Context, protocol.Caller) ([]protocol.Definition, error) {
+	definitions := make([]protocol.Definition, len(s.config.Catalog))
+	for i, t := range s.config.Catalog {
+		t.Delivery = []string{protocol.Webhook}
+		for _, schema := range []*[]byte{(*[]byte)(&t.InputSchema), (*[]byte)(&t.PayloadSchema)} {
+			if len(*schema) == 0 {
+				*schema = []byte(`{"type":"object"}`)
+			}
+		}
+		definitions[i] = t.Definition
+	}
+	return definitions, nil
+}
+
+// HasSubscriber reports whether an event type has a live subscription.
+func (s *Service) HasSubscriber(ctx context.Context, name string) (bool, error) {
+	all, err := s.config.Store.Subscriptions(ctx)
+	if err != nil {
+		return false, fmt.Errorf("list subscriptions: %w", err)
+	}
+	return slices.ContainsFunc(s.live(all), func(sub Subscription) bool { return sub.Name == name }), nil
+}
+
+// live leaves out those that today's catalog refuses, although their sender may not have noticed yet.
+func (s *Service) live(all []Subscription) []Subscription {
+	now := s.config.Clock.Now()
+	return slices.DeleteFunc(slices.Clone(all), func(sub Subscription) bool {
+		_, err := s.config.Catalog.Select(sub.Owner, sub.Name, sub.Arguments)
+		return err != nil || !sub.Live(now)
+	})
+}
+
+// change writes to the store and tells the senders, even after an error: the commit may have gone through.
+func (s *Service) change(ctx context.Context, plan func(all []Subscription) (Change, error)) error {
+	defer s.changed.Fire()
+	return s.config.Store.ChangeSubscriptions(ctx, plan)
+}
+
+func find(all []Subscription, id string) (Subscription, bool) {
+	i := slices.IndexFunc(all, func(sub Subscription) bool { return sub.ID == id })
+	if i < 0 {
+		return Subscription{}, false
+	}
+	return all[i], true
+}
