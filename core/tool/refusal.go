@@ -74,3 +74,15 @@ func (r *Refusal) Error() string { return r.Message }
 
 // Unwrap returns the code.
 func (r *Refusal) Unwrap() error { return r.Code }
+
+// RefuseFault returns the refusal for a call to Discord that had no effect.
+func RefuseFault(fault *message.Fault) *Refusal {
+	if fault.Kind == message.RateLimited {
+		return Refuse(RateLimited, "%v", fault)
+	}
+	refusal := Refuse(DiscordUnavailable, "%v", fault)
+	if fault.Kind == message.Refused {
+		refusal.Retriable, refusal.RecoveryHint = false, "Asking again gives the same answer until the owner mends the cause in Discord."
+	}
+	return refusal
+}

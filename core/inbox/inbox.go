@@ -1,0 +1,98 @@
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+const (
+	queueLength = 1024 // beyond it the gateway waits
+	maxBatch    = 256
+	drainGrace  = 5 * time.Second
+)
+
+// ErrForeignStore says that the store was made for another bot or owner.
+var ErrForeignStore = errors.New("the store belongs to another bot or owner")
+
+// Config is what an Inbox needs. The fields after Clock are optional.
+type Config struct {
+	Scope   Scope
+	Owner   string
+	Log     *event.Log
+	Store   Store
+	Locator message.Locator
+	Clock   clock.Clock
+
+	// Wanted says whether events of a name are to be stored at present. Nil wants all.
+	Wanted func(ctx context.Context, name string) (bool, error)
+	Logger *slog.Logger
+}
+
+// Inbox records the messages that count. It is safe for concurrent use.
+type Inbox struct {
+	config   Config
+	queue    chan message.Message
+	turn     chan struct{} // held from checking quotas to committing
+	refusals refusals
+}
+
+// Open returns an Inbox, or ErrForeignStore.
+func Open(ctx context.Context, config Config) (*Inbox, error) {
+	mine := Identity{Bot: config.Scope.Bot, Owner: config.Owner}
+	stored, err := config.Store.Claim(ctx, mine)
+	if err != nil {
+		return nil, fmt.Errorf("read the store's identity: %w", err)
+	}
+	if stored != mine {
+		return nil, fmt.Errorf("%w: it was made for bot %s and owner %q", ErrForeignStore, stored.Bot, stored.Owner)
+	}
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	return &Inbox{config: config, queue: make(chan message.Message, queueLength), turn: make(chan struct{}, 1)}, nil
+}
+
+// Offer takes a live message. One that cannot be an event costs no I/O; any other is queued for Run.
+func (in *Inbox) Offer(ctx context.Context, m message.Message) {
+	if reason := in.config.Scope.Judge(m); reason != "" && reason != UnknownPlace {
+		in.refuse(m, reason)
+		return
+	}
+	select {
+	case in.queue <- m:
+	case <-ctx.Done():
+	}
+}
+
+// Run records offered messages until ctx ends, and then those that are still queued. Messages that
+// arrive during a commit share the next one. It fails closed: it returns at the first message that
+// it cannot record, with event.ErrFull if the log has no room.
+func (in *Inbox) Run(ctx context.Context) error {
+	writes, abort := context.WithCancel(context.WithoutCancel(ctx))
+	defer abort()
+	defer context.AfterFunc(ctx, func() { in.config.Clock.AfterFunc(drainGrace, abort) })()
+
+	for {
+		var batch []message.Message
+		select {
+		case m := <-in.queue:
+			batch = append(batch, m)
+		case <-ctx.Done():
+		}
+		for len(in.queue) > 0 && len(batch) < maxBatch {
+			batch = append(batch, <-in.queue)
+		}
+		if len(batch) == 0 {
+			return nil
+		}
+		if err := in.Record(writes, batch); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package reply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/internal/patience"
+	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+const (
+	// After callBudget a call begins no wait and no part. With sendBudget it stays under the minute
+	// after which MCP clients give up.
+	callBudget  = 25 * time.Second
+	sendBudget  = 20 * time.Second
+	storeBudget = 10 * time.Second
+	watchPeriod = 50 * time.Millisecond // while another worker is sending
+)
+
+// errUnchanged leaves an update without a commit.
+var errUnchanged = errors.New("the entry is unchanged")
+
+// call is one flight's way through the parts of a reply.
+type call struct {
+	*Ledger
+	budget *patience.Budget
+	// fresh is the entry to store if the ledger has none, or one whose text is still free. Once it
+	// is stored it loses its parts, so that two calls cannot keep replacing each other's text.
+	fresh Entry
+	entry Entry // as last seen
+}
+
+// answer sends the parts in order, and stops at the first one that is failed or uncertain.
+func (l *Ledger) answer(ctx context.Context, question Question, text string) (tool.Receipt, error) {
+	c := &call{Ledger: l, budget: patience.For(l.config.Clock, callBudget), fresh: newEntry(question, text, l.config.Clock.Now())}
+	for {
+		more, err := c.advance(ctx)
+		switch {
+		case err != nil:
+			return tool.Receipt{}, err
+		case !more || c.entry.next() == nil:
+			receipt := c.entry.receipt()
+			l.config.Logger.Info("reply", "event", question.EventID, "status", receipt.Status, "reason", receipt.Reason)
+			return receipt, nil
+		case l.open.Err() != nil:
+			return tool.Receipt{}, stopping()
+		case c.budget.Spent():
+			return tool.Receipt{}, tool.Refuse(tool.DiscordUnavailable, "Discord is slow, and the reply is not complete yet")
+		}
+	}
+}
+
+// advance works on the first part that is not sent, and reports whether the call may go on.
+func (c *call) advance(ctx context.Context) (more bool, err error) {
+	// The timer starts before the claim, so a process that freezes in between sends nothing late.
+	sendCtx, cancel := clock.WithTimeout(ctx, c.config.Clock, sendBudget)
+	defer cancel()
+	claimed, err := c.claim(ctx, c.config.Clock.Now().Add(sendBudget))
+	if err != nil {
+		return false, err
+	}
+	switch part := c.entry.next(); {
+	case claimed:
+		return c.send(ctx, sendCtx, *part)
+	case part != nil && part.State == Sending:
+		return true, clock.Sleep(ctx, c.config.Clock, watchPeriod)
+	}
+	return false, nil
+}
+
+// claim commits the next part as Sending if it is pending. That commit is the only right to send.
+func (c *call) claim(ctx context.Context, deadline time.Time) (claimed bool, err error) {
+	err = c.update(ctx, func(e *Entry) error {
+		switch part := e.next(); {
+		case part == nil:
+			return errUnchanged
+		case part.State == Pending:
+			part.State, part.Worker, part.Deadline = Sending, c.config.Worker, deadline.Truncate(time.Millisecond)
+			claimed = true
+		case part.State == Sending && c.abandoned(*part):
+			part.State, part.Reason = Uncertain, "the worker stopped or lost its store while it was sending"
+		default:
+			return errUnchanged
+		}
+		return nil
+	})
+	return claimed, err
+}
+
+// abandoned reports whether nobody will record the outcome of a part that is Sending. This worker's
+// own part is, since its only flight for this text is the one that asks.
+func (c *call) abandoned(p Part) bool {
+	return p.Worker == c.config.Worker || c.config.Alive == nil || !c.config.Alive(p.Worker) || c.config.Clock.Now().After(p.Deadline)
+}
+
+func (c *call) send(ctx, sendCtx context.Context, claim Part) (more bool, err error) {
+	question := c.entry.Question
+	id, sendErr := c.config.Sender.Send(sendCtx, message.Outgoing{Channel: question.Channel, Answers: question.Message, Text: claim.Text, Nonce: claim.Nonce})
+	err = c.update(ctx, func(e *Entry) error {
+		switch part := e.part(claim.Nonce); {
+		case part == nil:
+			return errUnchanged
+		case sendErr == nil:
+			part.markSent(id, false)
+		case part.State == Sent:
+			part.Reconciled = true
+		case part.unsettled() && part.Worker == claim.Worker && part.Deadline.Equal(claim.Deadline):
+			part.markFault(message.FaultOf(sendErr))
+		}
+		return nil
+	})
+	if err != nil {
+		return false, err
+	}
+	part := c.entry.next()
+	if sendErr == nil || part == nil || part.Nonce != claim.Nonce {
+		return true, nil
+	}
+	if part.State != Pending {
+		return false, nil
+	}
+	if fault := message.FaultOf(sendErr); !c.budget.Wait(c.open, fault) {
+		return false, tool.RefuseFault(fault)
+	}
+	return true, nil
+}
+
+// update changes this call's entry, or refuses if the ledger holds another text.
+func (c *call) update(ctx context.Context, change func(*Entry) error) error {
+	ctx, cancel := clock.WithTimeout(ctx, c.config.Clock, storeBudget)
+	defer cancel()
+	var seen Entry
+	err := c.config.Store.UpdateReply(ctx, c.fresh.EventID, func(e *Entry) error {
+		if !e.fixed() && len(c.fresh.Parts) > 0 {
+			*e = c.fresh
+			e.Parts = slices.Clone(e.Parts)
+		}
+		if e.Text != c.fresh.Text {
+			return tool.Refuse(tool.ReplyChanged, "this event already has a reply with another text")
+		}
+		err := change(e)
+		seen = *e
+		seen.Parts = slices.Clone(e.Parts)
+		return err
+	})
+	if refusal, ok := errors.AsType[*tool.Refusal](err); ok {
+		return refusal
+	}
+	if err != nil && !errors.Is(err, errUnchanged) {
+		return fmt.Errorf("update the reply ledger: %w", err)
+	}
+	c.entry = seen
+	if err == nil {
+		c.fresh.Parts = nil
+	}
+	return nil
+}

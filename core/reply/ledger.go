@@ -1,0 +1,100 @@
+package reply
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// Config is what a Ledger needs. The fields after Worker are optional.
+type Config struct {
+	Store   Store
+	Sender  message.Sender
+	History message.History
+	Clock   clock.Clock
+	Bot     message.ID
+	// Worker names this run of this process, and no other.
+	Worker string
+
+	// Alive reports whether another worker may still be running. Nil says that none is, which holds
+	// when one process at a time has the store.
+	Alive  func(worker string) bool
+	Logger *slog.Logger
+}
+
+// Ledger sends replies. It is safe for concurrent use.
+type Ledger struct {
+	config  Config
+	started time.Time
+
+	open  context.Context // ends at Close
+	close context.CancelFunc
+	busy  sync.WaitGroup
+
+	mu      sync.Mutex
+	flights map[flightKey]*flight
+}
+
+type flightKey struct{ eventID, text string }
+
+// flight is a reply in progress, whose result all identical calls share.
+type flight struct {
+	done    chan struct{}
+	receipt tool.Receipt
+	err     error
+}
+
+// NewLedger returns a Ledger.
+func NewLedger(config Config) *Ledger {
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	l := &Ledger{config: config, started: config.Clock.Now(), flights: map[flightKey]*flight{}}
+	l.open, l.close = context.WithCancel(context.Background())
+	return l
+}
+
+// Reply answers the question with text, unless it has been answered, and returns the record. The
+// end of ctx ends the wait for the result, not the send. A refusal is a *tool.Refusal.
+func (l *Ledger) Reply(ctx context.Context, question Question, text string) (tool.Receipt, error) {
+	key := flightKey{question.EventID, text}
+	l.mu.Lock()
+	if l.open.Err() != nil {
+		l.mu.Unlock()
+		return tool.Receipt{}, stopping()
+	}
+	f := l.flights[key]
+	if f == nil {
+		f = &flight{done: make(chan struct{})}
+		l.flights[key] = f
+		l.busy.Go(func() {
+			f.receipt, f.err = l.answer(context.WithoutCancel(ctx), question, text)
+			l.mu.Lock()
+			delete(l.flights, key)
+			l.mu.Unlock()
+			close(f.done)
+		})
+	}
+	l.mu.Unlock()
+
+	select {
+	case <-f.done:
+		return f.receipt, f.err
+	case <-ctx.Done():
+		return tool.Receipt{}, ctx.Err()
+	}
+}
+
+// Close refuses new replies, cuts waits short, and returns when every send in flight is on record.
+func (l *Ledger) Close() {
+	l.mu.Lock()
+	l.close()
+	l.mu.Unlock()
+	l.busy.Wait()
+}
+
+func stopping() error { return tool.Refuse(tool.WorkerUnavailable, "the worker is stopping") }
