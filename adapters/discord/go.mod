@@ -6,8 +6,18 @@ require github.com/earshot-mcp/earshot/core v0.0.0-00010101000000-000000000000
 
 replace github.com/earshot-mcp/earshot/core => ../../core
 
-require github.com/earshot-mcp/earshot/contracts v0.0.0-00010101000000-000000000000
+require (
+	github.com/bwmarrin/discordgo v0.28.1
+	github.com/earshot-mcp/earshot/contracts v0.0.0-00010101000000-000000000000
+	github.com/gorilla/websocket v1.5.3
+	github.com/stretchr/testify v1.12.1
+	go.uber.org/goleak v1.3.0
+)
 
-require github.com/gorilla/websocket v1.5.3 // indirect
+require (
+	go.yaml.in/yaml/v3 v3.0.5 // indirect
+	golang.org/x/crypto v0.0.0-20210421170649-83a5a9bb288b // indirect
+	golang.org/x/sys v0.0.0-20201119102817-f84b799fce68 // indirect
+)
 
 replace github.com/earshot-mcp/earshot/contracts => ../../contracts

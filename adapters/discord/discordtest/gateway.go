@@ -169,7 +169,7 @@ func (s *Server) admitDial() bool {
 	s.lock()
 	defer s.unlock()
 	s.stats.Dials++
-	if s.refusing || s.isClosed() {
+	if s.refusing || s.closed {
 		return false
 	}
 	s.running.Add(1)
@@ -182,7 +182,7 @@ func (s *Server) greet(c *conn, version string) {
 	s.conns[c] = struct{}{}
 	s.stats.Connections++
 	switch {
-	case s.isClosed():
+	case s.closed:
 		s.strike(c, Cut)
 	case version != "9" && version != "10": // discordgo asks for 9
 		s.strike(c, CloseWith(closeBadVersion))

@@ -53,10 +53,10 @@ type Server struct {
 	socketURL string
 	http      *http.Server
 	running   sync.WaitGroup
-	closed    chan struct{}
 
 	mu      sync.Mutex
 	changed chan struct{} // made by a waiter, closed by the next change
+	closed  bool
 	ids     snowflakes
 	world
 	gateway
@@ -78,7 +78,6 @@ func New(opts Options) (*Server, error) {
 		Token:     cmp.Or(opts.Token, "simulated.discord.bot-token"),
 		opts:      opts,
 		socketURL: "ws://" + listener.Addr().String(),
-		closed:    make(chan struct{}),
 		world:     newWorld(),
 		gateway:   newGateway(opts),
 		rest:      newREST(),
@@ -106,24 +105,13 @@ func New(opts Options) (*Server, error) {
 // What was recorded stays readable.
 func (s *Server) Close() {
 	s.lock()
-	if !s.isClosed() {
-		close(s.closed)
-	}
+	s.closed = true
 	for c := range s.conns {
 		s.strike(c, Cut)
 	}
 	s.unlock()
 	_ = s.http.Close()
 	s.running.Wait()
-}
-
-func (s *Server) isClosed() bool {
-	select {
-	case <-s.closed:
-		return true
-	default:
-		return false
-	}
 }
 
 // lock and unlock surround a change; unlock wakes the waiters. Readers use mu
