@@ -23,6 +23,7 @@ func begin(r request, start event.Point, salt string, now time.Time) Subscriptio
 		URL:       r.url,
 		State:     Active,
 		Dialect:   r.caller.Dialect,
+		Began:     now,
 		Expires:   now.Add(r.ttl),
 		Secret:    r.secret,
 		Salt:      salt,

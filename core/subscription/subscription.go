@@ -34,6 +34,7 @@ type Subscription struct {
 	State   State
 	Cause   string // why the server ended it
 	Dialect protocol.Dialect
+	Began   time.Time // when it last became Active
 	Expires time.Time // once it has ended, when it did
 	// Refreshes counts the refreshes, so that a waiting sender notices each one.
 	Refreshes int64
