@@ -1,0 +1,81 @@
+// Package memstore implements every store port in memory, for tests. It is the plainest reading of
+// the ports, and makes no attempt to meet their bounds on cost.
+package memstore
+
+import (
+	"context"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/backfill"
+	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/reply"
+	"github.com/earshot-mcp/earshot/core/subscription"
+)
+
+// Store is a store that lasts as long as the value does. It shares no memory with its callers.
+type Store struct {
+	mu sync.Mutex
+
+	logID    int64
+	floor    event.Point
+	ageFloor time.Time
+	entries  []event.Entry
+	events   map[string]event.Position
+
+	identity      *inbox.Identity
+	subscriptions map[string]subscription.Subscription
+	giveUps       map[giveUpKey]subscription.GiveUp
+	replies       map[string]reply.Entry
+	marks         map[markKey]backfill.Mark
+}
+
+// New returns an empty store.
+func New() *Store {
+	return &Store{
+		logID:         int64(rand.Uint64()),
+		events:        map[string]event.Position{},
+		subscriptions: map[string]subscription.Subscription{},
+		giveUps:       map[giveUpKey]subscription.GiveUp{},
+		replies:       map[string]reply.Entry{},
+		marks:         map[markKey]backfill.Mark{},
+	}
+}
+
+// Clone returns a backup: a store with the same contents and log id, which no later write to s reaches.
+func (s *Store) Clone() *Store {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// Stored values are replaced and never changed in place, so copying their containers is enough.
+	return &Store{
+		logID:         s.logID,
+		floor:         s.floor,
+		ageFloor:      s.ageFloor,
+		entries:       slices.Clone(s.entries),
+		events:        maps.Clone(s.events),
+		identity:      s.identity,
+		subscriptions: maps.Clone(s.subscriptions),
+		giveUps:       maps.Clone(s.giveUps),
+		replies:       maps.Clone(s.replies),
+		marks:         maps.Clone(s.marks),
+	}
+}
+
+// lock takes the mutex unless the context has ended.
+func (s *Store) lock(ctx context.Context) error {
+	s.mu.Lock()
+	err := ctx.Err()
+	if err != nil {
+		s.mu.Unlock()
+	}
+	return err
+}
+
+// kept returns a time as a database would give it back.
+func kept(t time.Time) time.Time { return t.Truncate(time.Millisecond).UTC() }
+
+func first[T any](all []T, limit int) []T { return all[:min(max(limit, 0), len(all))] }
