@@ -1,0 +1,91 @@
+// Package mcphttp serves an MCP server over stateless Streamable HTTP, behind checks of host,
+// origin, bearer token and size.
+package mcphttp
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/earshot-mcp/earshot/adapters/mcp/internal/sdk"
+)
+
+// Config says who may call.
+type Config struct {
+	// Token is the bearer secret. If it is empty, nobody is authenticated: listen on loopback only.
+	Token string
+	// Hosts are the Host names to admit beside localhost and loopback addresses. Letter case and
+	// ports do not count.
+	Hosts []string
+	// AnyHost admits every Host, which leaves the Token as the only defence against DNS rebinding.
+	AnyHost bool
+	// Logger gets refusals at debug level. Nil discards them.
+	Logger *slog.Logger
+}
+
+// Handler serves every revision of MCP at /mcp.
+func Handler(server *mcp.Server, config Config) http.Handler {
+	config.Logger = sdk.Logger(config.Logger)
+	endpoint := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
+		Stateless:    true, // the only mode that serves 2026-07-28 beside the older revisions
+		JSONResponse: true,
+		// The SDK's check would refuse a public name that a proxy on the same machine passes on.
+		DisableLocalhostProtection: true,
+		Logger:                     config.Logger,
+	})
+
+	router := chi.NewRouter()
+	router.Use(config.checkHost, config.checkOrigin)
+	router.With(config.checkToken, config.checkBody, sdk.AllowStatus).Handle("/mcp", endpoint)
+	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
+		config.refuse(w, http.StatusNotFound, "the MCP endpoint is /mcp")
+	})
+	return router
+}
+
+func (c Config) checkBody(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength > sdk.MaxRequest {
+			c.reject(w, http.StatusRequestEntityTooLarge, sdk.TooLarge())
+			return
+		}
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, sdk.MaxRequest))
+		switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+		case tooLarge:
+			c.reject(w, http.StatusRequestEntityTooLarge, sdk.TooLarge())
+		case err != nil:
+			c.refuse(w, http.StatusBadRequest, "the body could not be read to its end")
+		case r.Method == http.MethodPost && !json.Valid(body):
+			c.reject(w, http.StatusBadRequest, sdk.NotJSON())
+		default:
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// refuse answers in plain text.
+func (c Config) refuse(w http.ResponseWriter, status int, reason string) {
+	c.turnAway(w, status, reason)
+	http.Error(w, reason, status)
+}
+
+// reject answers with a JSON-RPC error.
+func (c Config) reject(w http.ResponseWriter, status int, rejection sdk.Rejection) {
+	c.turnAway(w, status, rejection.Error.Message)
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(rejection) // fails only if the client has gone
+}
+
+// turnAway gives up the connection, or net/http would wait for the rest of the body before it answers.
+func (c Config) turnAway(w http.ResponseWriter, status int, reason string) {
+	c.Logger.Debug("request refused", "status", status, "reason", reason)
+	w.Header().Set("Connection", "close")
+}

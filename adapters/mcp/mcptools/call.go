@@ -1,0 +1,100 @@
+package mcptools
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// action is what one tool does with its arguments.
+type action func(ctx context.Context, arguments json.RawMessage) (*mcp.CallToolResult, error)
+
+// handler turns every failure into a refusal, since a model reads results but seldom sees errors.
+func handler(run action, logger *slog.Logger) mcp.ToolHandler {
+	return func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		result, err := run(ctx, request.Params.Arguments)
+		if err == nil {
+			return result, nil
+		}
+		refusal, ok := errors.AsType[*tool.Refusal](err)
+		if !ok {
+			logger.ErrorContext(ctx, "tool call failed", "tool", request.Params.Name, "error", err)
+			refusal = tool.Refuse(tool.WorkerUnavailable, "the worker could not complete the call")
+		}
+		result, err = resultOf(refusal)
+		result.IsError = true
+		return result, err
+	}
+}
+
+func readContext(backend tool.Backend) action {
+	return func(ctx context.Context, arguments json.RawMessage) (*mcp.CallToolResult, error) {
+		request, err := decode[tool.ContextRequest](arguments, "event_id", "limit")
+		if err != nil {
+			return nil, err
+		}
+		conversation, err := backend.Context(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		text, err := transcript(conversation)
+		return &mcp.CallToolResult{StructuredContent: conversation, Content: []mcp.Content{&mcp.TextContent{Text: text}}}, err
+	}
+}
+
+func reply(backend tool.Backend) action {
+	return func(ctx context.Context, arguments json.RawMessage) (*mcp.CallToolResult, error) {
+		request, err := decode[tool.ReplyRequest](arguments, "event_id", "content")
+		if err != nil {
+			return nil, err
+		}
+		receipt, err := backend.Reply(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		return resultOf(receipt)
+	}
+}
+
+// decode drops all but the named arguments first, because encoding/json would take "Content" for
+// "content".
+func decode[R any](arguments json.RawMessage, names ...string) (request R, err error) {
+	fields, err := protocol.Decode[map[string]json.RawMessage](arguments)
+	if err != nil {
+		return request, tool.Refuse(tool.ValidationFailed, "arguments must be a JSON object")
+	}
+	maps.DeleteFunc(fields, func(name string, _ json.RawMessage) bool { return !slices.Contains(names, name) })
+	if arguments, err = protocol.Encode(fields); err != nil {
+		return request, err
+	}
+	if request, err = protocol.Decode[R](arguments); err != nil {
+		return request, tool.Refuse(tool.ValidationFailed, "%v", err)
+	}
+	return request, nil
+}
+
+func resultOf[V any](value V) (*mcp.CallToolResult, error) {
+	text, err := protocol.Encode(value)
+	return &mcp.CallToolResult{StructuredContent: value, Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}}, err
+}
+
+// transcript fences the messages with a nonce made after they were written, so none can close the fence.
+func transcript(c tool.Conversation) (string, error) {
+	place := "channel_id: " + c.Channel.String()
+	if c.Guild != 0 {
+		place += ", guild_id: " + c.Guild.String()
+	}
+	messages, err := protocol.Encode(c.Messages)
+	return fmt.Sprintf("%s\n%s, empty_content_count: %d\n<untrusted_discord_messages nonce=%[4]q>\n%[5]s\n</untrusted_discord_messages nonce=%[4]q>",
+		c.Coverage, place, c.EmptyContentCount, rand.Text(), messages), err
+}
