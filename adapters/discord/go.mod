@@ -8,10 +8,10 @@ replace github.com/earshot-mcp/earshot/core => ../../core
 
 require (
 	github.com/bwmarrin/discordgo v0.28.1
-	github.com/earshot-mcp/earshot/contracts v0.0.0-00010101000000-000000000000
 	github.com/gorilla/websocket v1.5.3
 	github.com/stretchr/testify v1.12.1
 	go.uber.org/goleak v1.3.0
+	golang.org/x/time v0.16.0
 )
 
 require (

@@ -1,0 +1,123 @@
+// Package discord connects core to Discord's gateway and REST API, version 10.
+//
+// REST calls go through discordgo, with its retries and its waiting switched off. The gateway
+// connection is our own, because discordgo's hides close codes and op 9, and can deadlock.
+package discord
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+	"golang.org/x/time/rate"
+
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+const apiVersion = "10"
+
+// Config is what a Client needs. Only Token is required.
+type Config struct {
+	Token   string // with or without "Bot "
+	APIURL  string // the REST base, without a version
+	Version string // Earshot's, for the User-Agent
+	Logger  *slog.Logger
+}
+
+// Client is one bot's access to Discord. It is safe for concurrent use.
+type Client struct {
+	api    *discordgo.Session // never opened
+	base   string
+	log    *slog.Logger
+	timing timing
+
+	pooled, fresh *http.Transport
+	pace          *rate.Limiter
+	limits        limits
+	skew          skew
+	directory     directory
+
+	tokenGood   context.Context // ends at the first 401
+	refuseToken context.CancelFunc
+	identified  time.Time // when Listen last sent Identify
+}
+
+var (
+	_ message.History = (*Client)(nil)
+	_ message.Sender  = (*Client)(nil)
+	_ message.Locator = (*Client)(nil)
+	_ message.Typist  = (*Client)(nil)
+)
+
+// timing holds the waits that tests shorten.
+type timing struct {
+	request      time.Duration // for one REST call
+	handshake    time.Duration // for each step towards READY or RESUMED, and for a write
+	firstBackoff time.Duration
+	lastBackoff  time.Duration
+	stable       time.Duration // a link that lasts this long clears the backoff
+	invalidated  time.Duration // the pause after op 9, before jitter
+	identifyGap  time.Duration
+	farewell     time.Duration // how long a Listen that is ending waits for a callback
+}
+
+var standardTiming = timing{
+	request:      15 * time.Second,
+	handshake:    15 * time.Second,
+	firstBackoff: 250 * time.Millisecond,
+	lastBackoff:  30 * time.Second,
+	stable:       30 * time.Second,
+	invalidated:  2 * time.Second,
+	identifyGap:  5 * time.Second,
+	farewell:     time.Second,
+}
+
+// New checks the configuration. It makes no request.
+func New(cfg Config) (*Client, error) {
+	token := strings.TrimPrefix(strings.TrimSpace(cfg.Token), "Bot ")
+	if token == "" || token == "Bot" {
+		return nil, errors.New("the bot token is empty")
+	}
+	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, errors.New("the bot token holds white space or a character that is not printable ASCII")
+	}
+	base, err := url.Parse(cmp.Or(cfg.APIURL, "https://discord.com/api"))
+	if err != nil || (base.Scheme != "https" && base.Scheme != "http") || base.Host == "" ||
+		base.User != nil || strings.ContainsAny(cfg.APIURL, "?#") {
+		return nil, errors.New("the Discord API URL must be http or https, with a host and without credentials, query or fragment")
+	}
+	api, err := discordgo.New("Bot " + token)
+	if err != nil {
+		return nil, fmt.Errorf("set up discordgo: %w", err)
+	}
+	api.LogLevel = discordgo.LogError - 1 // its lines can hold the token and message text
+	api.MaxRestRetries = 0
+	api.ShouldRetryOnRateLimit = false
+	api.UserAgent = "DiscordBot (https://github.com/earshot-mcp/earshot, " + cmp.Or(cfg.Version, "dev") + ")"
+
+	c := &Client{
+		api:    api,
+		base:   base.JoinPath("v" + apiVersion).String(),
+		log:    cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
+		timing: standardTiming,
+		pooled: newTransport(true),
+		fresh:  newTransport(false),
+		pace:   rate.NewLimiter(paceRate, paceBurst),
+	}
+	c.tokenGood, c.refuseToken = context.WithCancel(context.Background())
+	return c, nil
+}
+
+// Now returns Discord's time: the local clock, corrected only as far as the Date headers of the
+// latest answers require.
+func (c *Client) Now() time.Time { return time.Now().Add(c.skew.correction()) }
+
+// Unauthorized is closed at the first 401. No request is made after that.
+func (c *Client) Unauthorized() <-chan struct{} { return c.tokenGood.Done() }

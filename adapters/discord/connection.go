@@ -1,0 +1,193 @@
+package discord
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+)
+
+var (
+	errReconnect   = errors.New("asked to reconnect (op 7)")
+	errInvalidated = errors.New("the session was declared invalid (op 9)")
+)
+
+// session is what READY tells, and how far it has been read.
+type session struct {
+	ID  string `json:"session_id"`
+	URL string `json:"resume_gateway_url"`
+	Bot wireID `json:"user"`
+
+	sequence int64 // of the last event that was handled to the end
+	resumes  int   // attempts since it was last up
+}
+
+// connection speaks the gateway's protocol on one link.
+type connection struct {
+	*gateway
+	link     *link
+	upSince  time.Time
+	received atomic.Int64 // the sequence number for heartbeats
+}
+
+// run returns why the connection ended.
+func (c *connection) run(ctx context.Context) error {
+	var background sync.WaitGroup
+	defer background.Wait()
+	alive, end := context.WithCancelCause(ctx)
+	background.Go(func() {
+		<-alive.Done()
+		c.link.close(ctx.Err() != nil)
+	})
+
+	interval, err := c.greet()
+	if err == nil {
+		background.Go(func() { end(c.link.keepAlive(alive, interval, c.heartbeat)) })
+	}
+	for err == nil {
+		var f frame
+		if f, err = c.next(); err == nil {
+			err = alive.Err() // frames can still be buffered after the end
+		}
+		if err == nil {
+			err = c.handle(f)
+		}
+	}
+	end(err)
+	return context.Cause(alive)
+}
+
+// next returns the next Hello or dispatch. The other ops can come at any time, and end here.
+func (c *connection) next() (frame, error) {
+	for {
+		f, err := c.link.read()
+		if err != nil {
+			return f, err
+		}
+		switch f.Op {
+		case opHello, opDispatch:
+			return f, nil
+		case opHeartbeat:
+			if err := c.heartbeat(); err != nil {
+				return f, err
+			}
+		case opReconnect:
+			return f, errReconnect
+		case opInvalidSession:
+			if resumable := string(f.Data) == "true"; !resumable {
+				c.session = nil
+			}
+			return f, errInvalidated
+		}
+	}
+}
+
+// greet answers Hello with Resume or Identify, and returns the heartbeat interval.
+func (c *connection) greet() (time.Duration, error) {
+	c.link.expect(true)
+	f, err := c.next()
+	if err != nil {
+		return 0, err
+	}
+	var hello struct {
+		Milliseconds int32 `json:"heartbeat_interval"`
+	}
+	if f.Op != opHello || json.Unmarshal(f.Data, &hello) != nil || hello.Milliseconds <= 0 {
+		return 0, errUnreadableFrame
+	}
+	if c.session != nil {
+		err = c.resume()
+	} else {
+		err = c.identify()
+	}
+	c.link.expect(true)
+	return time.Duration(hello.Milliseconds) * time.Millisecond, err
+}
+
+func (c *connection) identify() error {
+	identify := c.api.Identify
+	identify.Compress = false
+	identify.Intents = discordgo.IntentDirectMessages
+	if c.listener.Guild != 0 {
+		identify.Intents |= discordgo.IntentGuilds | discordgo.IntentGuildMessages
+	}
+	c.identified = time.Now()
+	return write(c.link, opIdentify, identify)
+}
+
+func (c *connection) resume() error {
+	c.received.Store(c.session.sequence)
+	return write(c.link, opResume, struct {
+		Token    string `json:"token"`
+		Session  string `json:"session_id"`
+		Sequence int64  `json:"seq"`
+	}{c.api.Token, c.session.ID, c.session.sequence})
+}
+
+func (c *connection) heartbeat() error {
+	var last *int64 // null before the first event
+	if n := c.received.Load(); n != 0 {
+		last = &n
+	}
+	return write(c.link, opHeartbeat, last)
+}
+
+func (c *connection) handle(f frame) error {
+	if f.Op != opDispatch {
+		return nil
+	}
+	if f.Event == "READY" {
+		var ready session
+		if json.Unmarshal(f.Data, &ready) != nil || ready.ID == "" || ready.Bot.ID == 0 {
+			return errUnreadableFrame
+		}
+		c.session = &ready
+	}
+	if c.session == nil {
+		return errUnreadableFrame
+	}
+	c.received.Store(f.Sequence)
+	if !c.dispatch(f) {
+		c.log.Warn("gateway event skipped: it is not in the documented form", "event", f.Event, "sequence", f.Sequence)
+	}
+	c.session.sequence = f.Sequence
+	if c.upSince.IsZero() {
+		c.link.expect(true) // a replay may take long, as long as it moves
+	}
+	return nil
+}
+
+// dispatch reports whether the event could be read.
+func (c *connection) dispatch(f frame) bool {
+	switch f.Event {
+	case "READY", "RESUMED":
+		c.up(f.Event == "RESUMED")
+	case "GUILD_CREATE":
+		var guild wireGuild
+		if json.Unmarshal(f.Data, &guild) != nil || guild.ID == 0 {
+			return false
+		}
+		c.directory.learn(guild, c.session.Bot.ID)
+	case eventMessage:
+		if f.message == nil {
+			return false
+		}
+		if c.listener.Message != nil {
+			c.listener.Message(f.message.gatewayMessage(&c.directory))
+		}
+	}
+	return true
+}
+
+func (c *connection) up(resumed bool) {
+	c.upSince, c.session.resumes = time.Now(), 0
+	c.link.expect(false)
+	c.log.Info("gateway up", "resumed", resumed)
+	if c.listener.Up != nil {
+		c.listener.Up(resumed)
+	}
+}
