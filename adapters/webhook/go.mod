@@ -6,6 +6,11 @@ require github.com/earshot-mcp/earshot/core v0.0.0-00010101000000-000000000000
 
 replace github.com/earshot-mcp/earshot/core => ../../core
 
-require github.com/earshot-mcp/earshot/contracts v0.0.0-00010101000000-000000000000
+require (
+	code.dny.dev/ssrf v0.3.0
+	github.com/stretchr/testify v1.12.1
+)
+
+require go.yaml.in/yaml/v3 v3.0.5 // indirect
 
 replace github.com/earshot-mcp/earshot/contracts => ../../contracts

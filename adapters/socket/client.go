@@ -1,0 +1,148 @@
+package socket
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// callTimeout outlasts the longest reply, and ends before MCP clients give up after a minute.
+const callTimeout = 55 * time.Second
+
+// Client is the server's end. It connects when it is used, so the worker may come and go.
+type Client struct {
+	owner     string
+	transport *http.Transport
+}
+
+var (
+	_ protocol.Events = (*Client)(nil)
+	_ tool.Backend    = (*Client)(nil)
+)
+
+// NewClient returns a Client for the socket at path.
+func NewClient(path, owner string) *Client {
+	return &Client{owner: url.QueryEscape(owner), transport: &http.Transport{
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", path)
+		},
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: 8,
+	}}
+}
+
+// Close closes the idle connections.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// List implements [protocol.Events].
+func (c *Client) List(ctx context.Context, caller protocol.Caller) ([]protocol.Definition, error) {
+	return call[[]protocol.Definition](ctx, c, routeList, eventsRequest[none]{Caller: caller})
+}
+
+// Subscribe implements [protocol.Events].
+func (c *Client) Subscribe(ctx context.Context, caller protocol.Caller, params protocol.SubscribeParams) (protocol.SubscribeResult, error) {
+	return call[protocol.SubscribeResult](ctx, c, routeSubscribe, eventsRequest[protocol.SubscribeParams]{caller, params})
+}
+
+// Unsubscribe implements [protocol.Events].
+func (c *Client) Unsubscribe(ctx context.Context, caller protocol.Caller, params protocol.UnsubscribeParams) error {
+	_, err := call[none](ctx, c, routeUnsubscribe, eventsRequest[protocol.UnsubscribeParams]{caller, params})
+	return err
+}
+
+// Locate implements [tool.Backend].
+func (c *Client) Locate(ctx context.Context, eventID string) (tool.Origin, error) {
+	return callTool[tool.Origin](ctx, c, routeLocate, locateRequest{eventID})
+}
+
+// Context implements [tool.Backend].
+func (c *Client) Context(ctx context.Context, request tool.ContextRequest) (tool.Conversation, error) {
+	return callTool[tool.Conversation](ctx, c, routeContext, request)
+}
+
+// Reply implements [tool.Backend].
+func (c *Client) Reply(ctx context.Context, request tool.ReplyRequest) (tool.Receipt, error) {
+	return callTool[tool.Receipt](ctx, c, routeReply, request)
+}
+
+// callTool puts the socket's own failures in the words of tools.
+func callTool[R, Q any](ctx context.Context, c *Client, route string, request Q) (R, error) {
+	result, err := call[R](ctx, c, route, request)
+	if failed, ok := errors.AsType[*protocol.Error](err); ok {
+		code := tool.WorkerUnavailable
+		if failed.Kind == protocol.Forbidden {
+			code = tool.ScopeRejected
+		}
+		err = tool.Refuse(code, "%s", failed.Message)
+	}
+	return result, err
+}
+
+func call[R, Q any](ctx context.Context, c *Client, route string, request Q) (result R, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	response, err := open(ctx, c, route, request)
+	if err != nil {
+		return result, err
+	}
+	defer response.Body.Close()
+	if err := json.NewDecoder(response.Body).Decode(&result); err != nil {
+		return result, unavailable(err)
+	}
+	return result, nil
+}
+
+// open returns the answer if it is a 200, and otherwise the failure that it holds.
+func open[Q any](ctx context.Context, c *Client, route string, request Q) (*http.Response, error) {
+	body, err := protocol.Encode(request)
+	if err != nil {
+		return nil, err
+	}
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://worker"+route, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	post.Header = http.Header{
+		"Content-Type": {"application/json"},
+		ownerHeader:    {c.owner},
+		// Every call may be repeated. The empty key lets net/http do so when it finds that an idle
+		// connection led to a worker that has since been restarted.
+		"Idempotency-Key": nil,
+	}
+	response, err := c.transport.RoundTrip(post)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	if response.StatusCode == http.StatusOK {
+		return response, nil
+	}
+	defer response.Body.Close()
+	var failed failure
+	switch err := json.NewDecoder(response.Body).Decode(&failed); {
+	case err == nil && failed.Refusal != nil:
+		return nil, failed.Refusal
+	case err == nil && failed.Error != nil:
+		return nil, failed.Error
+	}
+	return nil, protocol.Unavailable.Errorf("earshot-worker answered HTTP %d; run the same version of both programs", response.StatusCode)
+}
+
+// unavailable leaves out the socket's path, because the message reaches the MCP client.
+func unavailable(err error) error {
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return protocol.Unavailable.Errorf("the server may not open earshot-worker's socket; run both as one user, or set MCP_EVENTS_SOCKET_GROUP")
+	case errors.Is(err, context.DeadlineExceeded):
+		return protocol.Unavailable.Errorf("earshot-worker did not answer in time")
+	}
+	return protocol.Unavailable.Errorf("earshot-worker is unavailable: it is not running, or it stopped during the call")
+}

@@ -1,0 +1,89 @@
+package socket
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/url"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// Worker is what the socket serves.
+type Worker struct {
+	Owner  string
+	Events protocol.Events
+	Tools  tool.Backend
+	Logger *slog.Logger
+}
+
+// NewHandler returns the worker's end. It serves only a server that has the same owner.
+func NewHandler(worker Worker) http.Handler {
+	router := chi.NewRouter()
+	router.Use(worker.checkOwner)
+	router.Post(routeList, handleEvents(worker, func(ctx context.Context, caller protocol.Caller, _ none) ([]protocol.Definition, error) {
+		return worker.Events.List(ctx, caller)
+	}))
+	router.Post(routeSubscribe, handleEvents(worker, worker.Events.Subscribe))
+	router.Post(routeUnsubscribe, handleEvents(worker, func(ctx context.Context, caller protocol.Caller, params protocol.UnsubscribeParams) (none, error) {
+		return none{}, worker.Events.Unsubscribe(ctx, caller, params)
+	}))
+	router.Post(routeLocate, handle(worker.Logger, func(ctx context.Context, request locateRequest) (tool.Origin, error) {
+		return worker.Tools.Locate(ctx, request.EventID)
+	}))
+	router.Post(routeContext, handle(worker.Logger, worker.Tools.Context))
+	router.Post(routeReply, handle(worker.Logger, worker.Tools.Reply))
+	return router
+}
+
+func (worker Worker) checkOwner(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get(ownerHeader) != url.QueryEscape(worker.Owner) {
+			worker.Logger.Warn("refused a server whose MCP_EVENTS_OWNER is not the worker's")
+			write(w, http.StatusForbidden, failure{Error: protocol.Forbidden.Errorf("the server's MCP_EVENTS_OWNER is not the worker's; set both to the same value")})
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func handleEvents[P, R any](worker Worker, call func(context.Context, protocol.Caller, P) (R, error)) http.HandlerFunc {
+	return handle(worker.Logger, func(ctx context.Context, request eventsRequest[P]) (R, error) {
+		request.Caller.Principal = worker.Owner
+		return call(ctx, request.Caller, request.Params)
+	})
+}
+
+func handle[Q, R any](logger *slog.Logger, call func(context.Context, Q) (R, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var request Q
+		if json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest)).Decode(&request) != nil {
+			write(w, http.StatusBadRequest, failure{Error: protocol.InvalidParams.Errorf("the worker cannot read the request")})
+			return
+		}
+		result, err := call(r.Context(), request)
+		var refused failure
+		switch {
+		case err == nil:
+			write(w, http.StatusOK, result)
+		case errors.As(err, &refused.Refusal), errors.As(err, &refused.Error):
+			write(w, http.StatusUnprocessableEntity, refused)
+		case r.Context().Err() == nil:
+			logger.Error("call failed", "route", r.URL.Path, "error", err)
+			fallthrough
+		default:
+			write(w, http.StatusServiceUnavailable, failure{Error: protocol.Unavailable.Errorf("earshot-worker could not complete the call; its log says why")})
+		}
+	}
+}
+
+func write[B any](w http.ResponseWriter, status int, body B) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // it fails only if the caller has left
+}

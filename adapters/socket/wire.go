@@ -1,0 +1,41 @@
+// Package socket is both ends of the worker's private API: JSON over HTTP on a Unix socket.
+// contracts/openapi describes it. It is exported so that Earshot's two programs can meet.
+package socket
+
+import (
+	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// ownerHeader holds the server's owner, percent-encoded, since an owner may be any text.
+const ownerHeader = "Earshot-Owner"
+
+// maxRequest leaves room for an MCP request of 1 MiB to grow when it is encoded again.
+const maxRequest = 4 << 20
+
+const (
+	routeList        = "/v1/events/list"
+	routeSubscribe   = "/v1/events/subscribe"
+	routeUnsubscribe = "/v1/events/unsubscribe"
+	routeLocate      = "/v1/tools/locate"
+	routeContext     = "/v1/tools/context"
+	routeReply       = "/v1/tools/reply"
+)
+
+// eventsRequest is a call of an events/* method.
+type eventsRequest[P any] struct {
+	Caller protocol.Caller `json:"caller"`
+	Params P               `json:"params"`
+}
+
+type none struct{}
+
+type locateRequest struct {
+	EventID string `json:"event_id"`
+}
+
+// failure is the body of every answer but 200. One member is set.
+type failure struct {
+	Error   *protocol.Error `json:"error,omitempty"`
+	Refusal *tool.Refusal   `json:"refusal,omitempty"`
+}
