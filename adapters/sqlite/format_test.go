@@ -1,0 +1,76 @@
+package sqlite
+
+import (
+	"math"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/earshot-mcp/earshot/core/backfill"
+	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/reply"
+	"github.com/earshot-mcp/earshot/core/subscription"
+)
+
+func openFormat1(t *testing.T) *Store {
+	script, err := os.ReadFile("testdata/format1.sql")
+	require.NoError(t, err)
+	path := newPath(t)
+	runSQL(t, path, string(script))
+	return openAt(t, path)
+}
+
+func TestFormat1UpgradesToTheSchemaOfANewStore(t *testing.T) {
+	schema := func(s *Store) []string {
+		statements, err := read(t.Context(), s.db, func(c *conn) ([]string, error) {
+			return list(c, func(text *string) []any { return []any{text} },
+				`SELECT sql FROM sqlite_schema WHERE sql NOT NULL AND name <> 'goose_db_version' ORDER BY name`)
+		})
+		require.NoError(t, err)
+		return statements
+	}
+	assert.Equal(t, schema(openAt(t, newPath(t))), schema(openFormat1(t)))
+}
+
+func TestFormat1IsReadBackWhole(t *testing.T) {
+	ctx, s := t.Context(), openFormat1(t)
+	at := func(second int64) time.Time { return time.Unix(second, 0).UTC() }
+	must := func(value any, err error) any {
+		require.NoError(t, err)
+		return value
+	}
+	floor, fifth, sixth := event.Point{Position: 4, Check: -44}, event.Point{Position: 5, Check: -55}, event.Point{Position: 6, Check: 66}
+
+	assert.Equal(t, event.Bounds{LogID: -42, Floor: floor, Head: sixth, AgeFloor: at(1), Events: 1}, must(s.Bounds(ctx)))
+	_, entries, err := s.Read(ctx, 0, 10)
+	assert.Equal(t, []event.Entry{
+		{Point: fifth, Event: event.Event{ID: "event", Name: "note", Time: at(2), Source: "guest", Data: []byte(`{"text":"👍"}`)}, Recorded: at(3)},
+		{Point: sixth, Event: event.Event{Name: "note", Time: at(4)}, Recorded: at(5)},
+	}, must(entries, err))
+	assert.Equal(t, inbox.Usage{InSpan: 1, Held: 1, All: 1}, must(s.Usage(ctx, "guest", at(1), at(2))))
+	assert.Equal(t, inbox.Identity{Bot: math.MaxUint64, Owner: "owner"}, must(s.Claim(ctx, inbox.Identity{})))
+	assert.Equal(t, []subscription.Subscription{{
+		ID: "sub", Owner: "owner", Name: "note", Arguments: []byte(`{}`), URL: "https://example.com/hook",
+		State: subscription.Terminating, Cause: "revoked", Dialect: protocol.SEP, Began: at(6), Expires: at(7), Refreshes: 8,
+		Secret: "whsec_new", OldSecret: "whsec_old", OldSecretUntil: at(8), Salt: "salt", Start: 1, Reported: 2,
+		Progress: subscription.Progress{
+			Done: sixth, Lost: fifth, Told: 3, Refused: 4, LastDelivery: at(9), LastError: protocol.Timeout, FailedSince: at(10),
+		},
+	}}, must(s.Subscriptions(ctx)))
+	assert.Equal(t, []subscription.GiveUp{
+		{Subscription: "sub", Position: 5, EventID: "event", Reason: protocol.HTTP5xx, Status: 503, Time: at(11)},
+	}, must(s.GiveUps(ctx, 0, 10)))
+	assert.Equal(t, []backfill.Mark{{Conversation: 21, Last: 22, Confirmed: at(12)}}, must(s.Marks(ctx, "dm")))
+	assert.Equal(t, []reply.Entry{{
+		Question: reply.Question{EventID: "event", Position: 5, Channel: 31, Message: 32}, Text: "one two", Created: at(13),
+		Parts: []reply.Part{
+			{Text: "one", Nonce: "n0", State: reply.Sent, Worker: "w0", Message: 33, Reconciled: true},
+			{Text: "two", Nonce: "n1", State: reply.Uncertain, Worker: "w1", Deadline: at(14), Reason: "no answer"},
+		},
+	}}, must(s.UnsettledReplies(ctx)))
+}

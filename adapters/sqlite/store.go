@@ -1,0 +1,42 @@
+// Package sqlite keeps Earshot's state in one SQLite file, without cgo.
+package sqlite
+
+import (
+	"context"
+	"embed"
+)
+
+//go:embed migrations/*.sql
+var storeMigrations embed.FS
+
+var storeKind = fileKind{
+	applicationID: 0x45415253, // "EARS"
+	migrations:    storeMigrations,
+	folder:        "migrations",
+	pragmas: []string{
+		"synchronous(FULL)",
+		"foreign_keys(ON)",
+		"secure_delete(ON)",
+		"temp_store(MEMORY)", // keeps copies of pages out of temporary files
+	},
+	readers: 4,
+}
+
+// Store implements the stores of the event, subscription, reply, inbox and backfill packages. It is
+// safe for concurrent use.
+type Store struct {
+	db *database
+}
+
+// Open opens the store at path, creating or upgrading it as needed, and makes its files private to
+// the user. It refuses other files with ErrNotAStore or ErrNewerFormat, and leaves them as they are.
+func Open(ctx context.Context, path string) (*Store, error) {
+	db, err := storeKind.open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{db: db}, nil
+}
+
+// Close waits for the calls that are running, and makes later ones fail. It may be called again.
+func (s *Store) Close() error { return s.db.close() }
