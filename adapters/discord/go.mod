@@ -19,5 +19,3 @@ require (
 	golang.org/x/crypto v0.0.0-20210421170649-83a5a9bb288b // indirect
 	golang.org/x/sys v0.0.0-20201119102817-f84b799fce68 // indirect
 )
-
-replace github.com/earshot-mcp/earshot/contracts => ../../contracts

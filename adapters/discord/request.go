@@ -33,9 +33,9 @@ func request[Answer any](ctx context.Context, c *Client, r call) (Answer, error)
 	return answer, err
 }
 
-// unreadable leaves out the decoder's error, which can quote the payload.
+// unreadable is a success that makes no sense. It omits the decoder's error, which can quote the payload.
 func unreadable() error {
-	return &message.Fault{Kind: message.Uncertain, Detail: "the answer is not in the documented form"}
+	return &message.Fault{Kind: message.Uncertain, Status: http.StatusOK, Detail: "the answer is not in the documented form"}
 }
 
 // do makes a call and returns the body of a successful answer.
