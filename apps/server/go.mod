@@ -6,7 +6,7 @@ require github.com/earshot-mcp/earshot/core v0.0.0-00010101000000-000000000000
 
 replace github.com/earshot-mcp/earshot/core => ../../core
 
-require github.com/earshot-mcp/earshot/contracts v0.0.0-00010101000000-000000000000
+require github.com/earshot-mcp/earshot/contracts v0.0.0-00010101000000-000000000000 // indirect
 
 replace github.com/earshot-mcp/earshot/contracts => ../../contracts
 
@@ -14,6 +14,27 @@ require github.com/earshot-mcp/earshot/adapters/mcp v0.0.0-00010101000000-000000
 
 replace github.com/earshot-mcp/earshot/adapters/mcp => ../../adapters/mcp
 
-require github.com/earshot-mcp/earshot/adapters/socket v0.0.0-00010101000000-000000000000
+require (
+	github.com/alecthomas/kong v1.17.0
+	github.com/earshot-mcp/earshot/adapters/socket v0.0.0-00010101000000-000000000000
+	github.com/earshot-mcp/earshot/apps/internal v0.0.0-00010101000000-000000000000
+	github.com/modelcontextprotocol/go-sdk v1.8.0
+)
+
+require (
+	github.com/go-chi/chi/v5 v5.5.0 // indirect
+	github.com/google/jsonschema-go v0.4.3 // indirect
+	github.com/segmentio/asm v1.1.3 // indirect
+	github.com/segmentio/encoding v0.5.4 // indirect
+	github.com/subosito/gotenv v1.6.0 // indirect
+	github.com/yosida95/uritemplate/v3 v3.0.2 // indirect
+	golang.org/x/oauth2 v0.35.0 // indirect
+	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/sys v0.41.0 // indirect
+	golang.org/x/text v0.45.0 // indirect
+	golang.org/x/time v0.15.0 // indirect
+)
 
 replace github.com/earshot-mcp/earshot/adapters/socket => ../../adapters/socket
+
+replace github.com/earshot-mcp/earshot/apps/internal => ../internal

@@ -22,6 +22,38 @@ require github.com/earshot-mcp/earshot/adapters/webhook v0.0.0-00010101000000-00
 
 replace github.com/earshot-mcp/earshot/adapters/webhook => ../../adapters/webhook
 
-require github.com/earshot-mcp/earshot/adapters/socket v0.0.0-00010101000000-000000000000
+require (
+	github.com/alecthomas/kong v1.17.0
+	github.com/earshot-mcp/earshot/adapters/socket v0.0.0-00010101000000-000000000000
+	github.com/earshot-mcp/earshot/apps/internal v0.0.0-00010101000000-000000000000
+	github.com/gofrs/flock v0.13.2
+)
+
+require (
+	code.dny.dev/ssrf v0.3.0 // indirect
+	github.com/bwmarrin/discordgo v0.28.1 // indirect
+	github.com/dustin/go-humanize v1.1.0 // indirect
+	github.com/go-chi/chi/v5 v5.5.0 // indirect
+	github.com/google/uuid v1.6.0 // indirect
+	github.com/gorilla/websocket v1.5.3 // indirect
+	github.com/mattn/go-isatty v0.0.24 // indirect
+	github.com/mfridman/interpolate v0.2.0 // indirect
+	github.com/ncruces/go-strftime v1.1.0 // indirect
+	github.com/pressly/goose/v3 v3.30.2 // indirect
+	github.com/remyoudompheng/bigfft v0.0.0-20230129092748-24d4a6f8daec // indirect
+	github.com/subosito/gotenv v1.6.0 // indirect
+	go.uber.org/multierr v1.11.0 // indirect
+	golang.org/x/crypto v0.58.0 // indirect
+	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/sys v0.50.0 // indirect
+	golang.org/x/text v0.45.0 // indirect
+	golang.org/x/time v0.16.0 // indirect
+	modernc.org/libc v1.80.2 // indirect
+	modernc.org/mathutil v1.7.1 // indirect
+	modernc.org/memory v1.12.1 // indirect
+	modernc.org/sqlite v1.64.0 // indirect
+)
 
 replace github.com/earshot-mcp/earshot/adapters/socket => ../../adapters/socket
+
+replace github.com/earshot-mcp/earshot/apps/internal => ../internal

@@ -1,0 +1,63 @@
+// Package program is how Earshot's programs start, log and end.
+package program
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// exitLasting is EX_CONFIG. A service manager should not restart after it.
+const exitLasting = 78
+
+// version is set by the Makefile.
+var version string
+
+// Version names this build.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
+		return info.Main.Version
+	}
+	return version
+}
+
+type lasting struct{ error }
+
+func (l lasting) Unwrap() error { return l.error }
+
+// Lasting marks an error that a restart cannot mend.
+func Lasting(err error) error {
+	if err == nil {
+		return nil
+	}
+	return lasting{err}
+}
+
+// Main runs the command that the arguments choose from cli, a kong grammar. The command's context
+// ends at SIGINT or SIGTERM. Further signals change nothing: a terminal and a supervisor often both send one.
+func Main[CLI any](cli *CLI, name, description string) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	command := kong.Parse(cli,
+		kong.Name(name), kong.Description(description), kong.Vars{"version": name + " " + Version()},
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	if err := command.Run(); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+		if errors.As(err, new(lasting)) {
+			os.Exit(exitLasting)
+		}
+		os.Exit(1)
+	}
+}
+
+// Logger returns the program's log, on standard error.
+func Logger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+}

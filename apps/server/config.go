@@ -1,0 +1,49 @@
+package main
+
+import (
+	"log/slog"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/earshot-mcp/earshot/apps/internal/settings"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+const minTokenLength = 32
+
+type config struct {
+	settings.Link // without a socket, Events are off
+
+	policy   tool.Policy
+	token    string
+	hosts    []string
+	logLevel slog.Level
+}
+
+func readConfig(r *settings.Reader, http bool) (config, error) {
+	c := config{Link: r.Link(), policy: readPolicy(r), hosts: r.List("MCP_ALLOWED_HOSTS"), logLevel: r.LogLevel()}
+	if c.Socket != "" {
+		r.Require("MCP_EVENTS_OWNER", "the same value as on the worker")
+	} else if c.Owner != "" {
+		r.Wrong("MCP_EVENTS_SOCKET", "is not set; set it to the worker's socket, or set MCP_EVENTS_STATE_DIR as on the worker")
+	}
+	if http {
+		const name, fix = "DISCORD_MCP_ACCESS_TOKEN", "a secret of 32 characters or more, such as the output of: openssl rand -hex 32"
+		if c.token = r.Secret(name); utf8.RuneCountInString(c.token) < minTokenLength {
+			r.Wrong(name, "is needed for HTTP, and must be %s", fix)
+		}
+	}
+	return c, r.Err()
+}
+
+func readPolicy(r *settings.Reader) tool.Policy {
+	policy := r.Policy()
+	policy.Only = map[string]string{"dm": tool.DMEvent, "mentions": tool.MentionEvent}[r.Word("MCP_EVENTS_CATALOG", "all", "dm", "mentions")]
+	policy.AllowDMs = r.Bool("MCP_ALLOW_USER_SCOPED", false)
+	categories := r.List("MCP_CATEGORIES")
+	policy.Off = len(categories) > 0 && !slices.ContainsFunc(categories, func(category string) bool {
+		return strings.EqualFold(category, "messages") || strings.EqualFold(category, "all")
+	})
+	return policy
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/earshot-mcp/earshot/adapters/mcp/mcpevents"
+	"github.com/earshot-mcp/earshot/adapters/mcp/mcphttp"
+	"github.com/earshot-mcp/earshot/adapters/mcp/mcpstdio"
+	"github.com/earshot-mcp/earshot/adapters/mcp/mcptools"
+	"github.com/earshot-mcp/earshot/adapters/socket"
+	"github.com/earshot-mcp/earshot/apps/internal/program"
+	"github.com/earshot-mcp/earshot/apps/internal/settings"
+)
+
+type serveCommand struct {
+	HTTP bool   `help:"Serve Streamable HTTP, protected by DISCORD_MCP_ACCESS_TOKEN."`
+	Host string `help:"Address to listen on, with --http." default:"127.0.0.1"`
+	Port uint16 `help:"Port to listen on, with --http; 0 picks a free one." default:"3000"`
+}
+
+func (s *serveCommand) Run(ctx context.Context, cli *cli) error {
+	reader, err := settings.Load(cli.EnvFile, "server.env")
+	if err != nil {
+		return program.Lasting(err)
+	}
+	c, err := readConfig(reader, s.HTTP)
+	if err != nil {
+		return program.Lasting(err)
+	}
+	logger := program.Logger(c.logLevel)
+	server, err := newServer(c, logger)
+	if err != nil {
+		return err
+	}
+	if !s.HTTP {
+		logger.Info("server ready", "transport", "stdio")
+		return mcpstdio.Serve(ctx, server, os.Stdin, os.Stdout)
+	}
+
+	listener, err := net.Listen("tcp", net.JoinHostPort(strings.Trim(s.Host, "[]"), strconv.Itoa(int(s.Port))))
+	if err != nil {
+		return fmt.Errorf("%w; choose another --host or --port", err)
+	}
+	// Checking Host guards against DNS rebinding, which only threatens what is otherwise out of reach.
+	exposed := !listener.Addr().(*net.TCPAddr).IP.IsLoopback()
+	handler := mcphttp.Handler(server, mcphttp.Config{Token: c.token, Hosts: c.hosts, AnyHost: exposed, Logger: logger})
+	logger.Info("server ready", "url", "http://"+listener.Addr().String()+"/mcp")
+	return program.Serve(ctx, listener, handler, logger)
+}
+
+func newServer(c config, logger *slog.Logger) (*mcp.Server, error) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "earshot", Version: program.Version()}, nil)
+	if c.Socket == "" {
+		logger.Warn("serving no events and no tools: set MCP_EVENTS_OWNER and MCP_EVENTS_STATE_DIR as on the worker")
+		return server, nil
+	}
+	worker := socket.NewClient(c.Socket, c.Owner)
+	mcptools.Add(server, mcptools.Config{Backend: c.policy.Guard(worker), Hidden: c.policy.Off, Logger: logger})
+	return server, mcpevents.Attach(server, mcpevents.Config{
+		Events:    c.policy.Catalog(worker),
+		Principal: func(context.Context) string { return c.Owner },
+		Logger:    logger,
+	})
+}

@@ -1,0 +1,147 @@
+// Package config is the worker's settings.
+package config
+
+import (
+	"cmp"
+	"log/slog"
+	"net/netip"
+	"net/url"
+	"os/user"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/earshot-mcp/earshot/apps/internal/program"
+	"github.com/earshot-mcp/earshot/apps/internal/settings"
+	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// NoGroup is the SocketGroup of a socket that only the worker's own user may open.
+const NoGroup = -1
+
+// Config is the checked settings. docs/configuration.md says what each means.
+type Config struct {
+	settings.Link
+	SocketGroup int
+
+	Token  string
+	APIURL string
+	Scope  inbox.Scope
+	Policy tool.Policy
+
+	OnlySubscribed bool
+	MaxRecords     int
+
+	MaxRecipients int
+	RetryWindow   time.Duration
+	AllowLoopback bool
+	AllowCIDRs    []netip.Prefix
+
+	LogLevel slog.Level
+}
+
+// Load reads the environment and the settings file, which is the default one if envFile is empty.
+func Load(envFile string) (Config, error) {
+	r, err := settings.Load(envFile, "worker.env")
+	if err != nil {
+		return Config{}, program.Lasting(err)
+	}
+	c := read(r)
+	return c, program.Lasting(r.Err())
+}
+
+func read(r *settings.Reader) Config {
+	r.Require("DISCORD_TOKEN", "the token from the Bot page of Discord's developer portal")
+	r.Require("DISCORD_EXPECTED_BOT_ID", "the bot's user id")
+	r.Require("MCP_EVENTS_AUTHOR_ID", "the id of the Discord user whose DMs count")
+	r.Require("MCP_EVENTS_OWNER", "any name for yourself, the same as on the server")
+	r.Require("MCP_EVENTS_STATE_DIR", "a private folder for the store, such as ~/.local/state/earshot")
+	c := Config{
+		Link:        r.Link(),
+		SocketGroup: readGroup(r),
+		Token:       readToken(r),
+		APIURL:      readAPIURL(r),
+		Scope: inbox.Scope{
+			Bot:            r.ID("DISCORD_EXPECTED_BOT_ID"),
+			Author:         r.ID("MCP_EVENTS_AUTHOR_ID"),
+			Guild:          r.ID("MCP_EVENTS_GUILD_ID"),
+			MentionAuthors: r.IDs("MCP_EVENTS_MENTION_AUTHOR_IDS"),
+		},
+		Policy:         r.Policy(),
+		OnlySubscribed: r.Word("MCP_EVENTS_RECORD", "always", "subscribed") == "subscribed",
+		MaxRecords:     r.Int("MCP_EVENTS_MAX_RECORDS", 10_000, 100, 10_000_000),
+		MaxRecipients:  r.Int("MCP_EVENTS_MAX_RECIPIENTS", 1, 1, 50),
+		RetryWindow:    r.Duration("MCP_EVENTS_RETRY_WINDOW", time.Hour, time.Second),
+		AllowLoopback:  r.Bool("MCP_EVENTS_ALLOW_INSECURE_LOCALHOST", false),
+		AllowCIDRs:     readCIDRs(r),
+		LogLevel:       r.LogLevel(),
+	}
+	c.Policy.AllowDMs = true // MCP_ALLOW_USER_SCOPED is the server's to apply
+
+	if c.Scope.Author != 0 && c.Scope.Author == c.Scope.Bot {
+		r.Wrong("MCP_EVENTS_AUTHOR_ID", "is the bot's id; set it to your own user id")
+	}
+	if c.Scope.Guild != 0 && len(c.Policy.Guilds) > 0 && !slices.Contains(c.Policy.Guilds, c.Scope.Guild) {
+		r.Wrong("MCP_EVENTS_GUILD_ID", "is not in ALLOWED_GUILDS; add it there")
+	}
+	if c.StateDir != "" && c.Socket != c.DefaultSocket() && r.Text("MCP_EVENTS_SOCKET_GROUP") == "" {
+		r.Wrong("MCP_EVENTS_SOCKET", "must be worker.sock in MCP_EVENTS_STATE_DIR; unset it, or set MCP_EVENTS_SOCKET_GROUP to let it lie elsewhere")
+	}
+	return c
+}
+
+var tokenForm = regexp.MustCompile(`^(?i:bot +)?([!-~]+)$`)
+
+func readToken(r *settings.Reader) string {
+	token := r.Secret("DISCORD_TOKEN")
+	if match := tokenForm.FindStringSubmatch(token); match != nil {
+		return match[1]
+	}
+	if token != "" || r.Text("DISCORD_TOKEN_FILE") != "" {
+		r.Wrong("DISCORD_TOKEN", "must be one word of plain characters; copy it again from the developer portal")
+	}
+	return ""
+}
+
+var versionedPath = regexp.MustCompile(`/v\d+$`)
+
+func readAPIURL(r *settings.Reader) string {
+	text := strings.TrimRight(cmp.Or(r.Text("DISCORD_API_URL"), "https://discord.com/api"), "/")
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || versionedPath.MatchString(u.Path) {
+		r.Wrong("DISCORD_API_URL", "must be an HTTP or HTTPS URL without the API version, such as https://discord.com/api")
+	}
+	return text
+}
+
+func readCIDRs(r *settings.Reader) (ranges []netip.Prefix) {
+	const name = "MCP_EVENTS_CALLBACK_ALLOW_CIDRS"
+	for i, item := range r.List(name) {
+		prefix, err := netip.ParsePrefix(item)
+		if err != nil {
+			r.Wrong(name, "must be ranges such as 192.168.1.0/24 with commas between them; item %d is not one", i+1)
+			break
+		}
+		ranges = append(ranges, prefix)
+	}
+	return ranges
+}
+
+func readGroup(r *settings.Reader) int {
+	const name = "MCP_EVENTS_SOCKET_GROUP"
+	text := r.Text(name)
+	if group, err := user.LookupGroup(text); text != "" && err == nil {
+		text = group.Gid
+	}
+	gid, err := strconv.ParseUint(text, 10, 31)
+	if err == nil {
+		return int(gid)
+	}
+	if text != "" {
+		r.Wrong(name, "must be the name or number of a group on this machine")
+	}
+	return NoGroup
+}

@@ -1,0 +1,87 @@
+//go:build unix
+
+// Package daemon wires core to the adapters and runs the worker.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/earshot-mcp/earshot/adapters/discord"
+	"github.com/earshot-mcp/earshot/adapters/socket"
+	"github.com/earshot-mcp/earshot/adapters/sqlite"
+	"github.com/earshot-mcp/earshot/apps/internal/program"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/statedir"
+	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+// Run runs the worker until ctx ends or it cannot go on.
+func Run(ctx context.Context, c config.Config, logger *slog.Logger) error {
+	err := run(ctx, c, logger)
+	if ctx.Err() != nil && (err == nil || errors.Is(err, context.Canceled)) {
+		logger.Info("worker stopped")
+		return nil
+	}
+	return explain(err, c)
+}
+
+func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
+	dir, err := statedir.Open(c.StateDir)
+	if err != nil {
+		return program.Lasting(err)
+	}
+	defer dir.Close()
+	// The identity comes before the store, so that a wrong bot never claims a new one.
+	client, err := connect(ctx, c, logger)
+	if err != nil {
+		return err
+	}
+	listener, err := dir.Listen(c.Socket, c.SocketGroup)
+	if err != nil {
+		return program.Lasting(err)
+	}
+	defer listener.Close()
+	store, err := sqlite.Open(ctx, statedir.StorePath(c.StateDir))
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	w, err := assemble(ctx, c, store, client, logger)
+	if err != nil {
+		return err
+	}
+
+	handler := socket.NewHandler(socket.Worker{Owner: c.Owner, Events: w.subscriptions, Tools: c.Policy.Guard(w.desk), Logger: logger})
+	logger.Info("worker ready", "version", program.Version(), "bot", c.Scope.Bot, "socket", c.Socket)
+	return runStages(ctx,
+		func(ctx context.Context) error { return program.Serve(ctx, listener, handler, logger) },
+		func(ctx context.Context) error {
+			<-ctx.Done()
+			w.desk.Ledger.Close()
+			return nil
+		},
+		w.subscriptions.Deliver,
+		w.inbox.Run,
+		func(ctx context.Context) error {
+			return client.Listen(ctx, discord.Listener{Guild: c.Scope.Guild, Message: func(m message.Message) { w.inbox.Offer(ctx, m) }})
+		},
+	)
+}
+
+// explain adds the fix to the errors that a restart cannot mend, and marks them.
+func explain(err error, c config.Config) error {
+	switch {
+	case errors.Is(err, event.ErrFull):
+		return program.Lasting(fmt.Errorf("the store holds its limit of %d events; raise MCP_EVENTS_MAX_RECORDS and start again", c.MaxRecords))
+	case errors.Is(err, inbox.ErrForeignStore):
+		return program.Lasting(fmt.Errorf("%w; set DISCORD_EXPECTED_BOT_ID and MCP_EVENTS_OWNER back, or choose another MCP_EVENTS_STATE_DIR", err))
+	case errors.Is(err, sqlite.ErrNewerFormat), errors.Is(err, sqlite.ErrNotAStore), errors.As(err, new(*discord.FatalError)):
+		return program.Lasting(err)
+	}
+	return err
+}

@@ -1,0 +1,62 @@
+//go:build unix
+
+// Package statedir guards the worker's private folder, its lock and its sockets.
+package statedir
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/gofrs/flock"
+)
+
+// ErrBusy says that a worker is already running there.
+var ErrBusy = errors.New("another earshot-worker is already running")
+
+// Dir is a state folder that this process has to itself.
+type Dir struct{ lock *flock.Flock }
+
+// StorePath returns where the SQLite store of a state folder lies.
+func StorePath(dir string) string { return filepath.Join(dir, "earshot.sqlite") }
+
+// Open makes the folder or tightens it to 0700, and locks it.
+func Open(path string) (*Dir, error) {
+	syscall.Umask(0o077) // so that no file or socket is open to others, even for a moment
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, fmt.Errorf("MCP_EVENTS_STATE_DIR cannot be made: %w", err)
+	}
+	if err := checkOwn(path); err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(path, 0o700); err != nil {
+		return nil, fmt.Errorf("MCP_EVENTS_STATE_DIR cannot be made private: %w", err)
+	}
+	lock := flock.New(filepath.Join(path, "worker.lock"))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("MCP_EVENTS_STATE_DIR cannot be locked: %w", err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("%w in %s; stop it, or give this one another MCP_EVENTS_STATE_DIR", ErrBusy, path)
+	}
+	return &Dir{lock}, nil
+}
+
+func checkOwn(path string) error {
+	info, err := os.Lstat(path)
+	switch {
+	case err != nil:
+		return fmt.Errorf("MCP_EVENTS_STATE_DIR: %w", err)
+	case !info.IsDir():
+		return fmt.Errorf("MCP_EVENTS_STATE_DIR (%s) is a symlink or a file; name a real folder", path)
+	case int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid():
+		return fmt.Errorf("MCP_EVENTS_STATE_DIR (%s) belongs to another user; run the worker as that user, or chown the folder", path)
+	}
+	return nil
+}
+
+// Close gives up the lock.
+func (d *Dir) Close() error { return d.lock.Close() }

@@ -1,0 +1,36 @@
+//go:build unix
+
+// Command earshot-worker records authorized Discord messages, delivers them as signed webhooks and
+// sends the agent's replies. It alone holds the bot token and the store.
+package main
+
+import (
+	"context"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/earshot-mcp/earshot/apps/internal/program"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/daemon"
+)
+
+type cli struct {
+	EnvFile string           `help:"Settings file (default: worker.env in ~/.config/earshot)." placeholder:"FILE"`
+	Version kong.VersionFlag `help:"Print the version."`
+
+	Run runCommand `cmd:"" default:"1" aliases:"events-worker" help:"Listen to Discord and deliver events."`
+}
+
+type runCommand struct{}
+
+func (runCommand) Run(ctx context.Context, cli *cli) error {
+	c, err := config.Load(cli.EnvFile)
+	if err != nil {
+		return err
+	}
+	return daemon.Run(ctx, c, program.Logger(c.LogLevel))
+}
+
+func main() {
+	program.Main(new(cli), "earshot-worker", "The worker of Earshot. It holds the bot token and the store.")
+}
