@@ -1,0 +1,39 @@
+MODULES := $(shell go list -m -f '{{.Dir}}')
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X $(shell cd apps/internal && GOWORK=off go list -m)/program.version=$(VERSION)'
+# The race detector needs a C compiler.
+RACE    := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
+BINDIR  ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(shell go env GOPATH)/bin))
+LINTER  ?= $(or $(wildcard $(CURDIR)/.tools/bin/golangci-lint),golangci-lint)
+
+.PHONY: build demo run install test lint tidy clean
+
+build:
+	$(BUILD) -o bin/earshot-worker ./apps/worker
+	$(BUILD) -o bin/earshot-server ./apps/server
+
+demo:
+	@go run ./apps/demo
+
+run: build
+	@scripts/run.sh $(ARGS)
+
+install: build
+	install -d "$(DESTDIR)$(BINDIR)"
+	install bin/earshot-worker bin/earshot-server "$(DESTDIR)$(BINDIR)"
+
+test:
+	go test $(RACE) -count=1 work
+
+# At the root the linters see no package, so they run in each module. GOWORK=off shows that each stands alone.
+lint:
+	@unformatted=$$(gofmt -l $(MODULES)); [ -z "$$unformatted" ] || { echo "gofmt needed: $$unformatted"; exit 1; }
+	@set -e; export GOWORK=off; for module in $(MODULES); do \
+		echo "lint $${module#$(CURDIR)/}"; cd "$$module"; go vet ./...; $(LINTER) run --show-stats=false ./...; \
+	done
+
+tidy:
+	@set -e; for module in $(MODULES); do cd "$$module"; GOWORK=off go mod tidy; done
+
+clean:
+	rm -rf bin dist
