@@ -2,11 +2,11 @@ module github.com/earshot-mcp/earshot/contracts
 
 go 1.26.0
 
-require github.com/earshot-mcp/earshot/core v0.0.0-00010101000000-000000000000
-
 require (
-	github.com/stretchr/testify v1.12.1 // indirect
-	go.yaml.in/yaml/v3 v3.0.5 // indirect
+	github.com/earshot-mcp/earshot/core v0.0.0-00010101000000-000000000000
+	github.com/stretchr/testify v1.12.1
 )
+
+require go.yaml.in/yaml/v3 v3.0.5 // indirect
 
 replace github.com/earshot-mcp/earshot/core => ../core

@@ -1,0 +1,53 @@
+package acceptance
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/earshot-mcp/earshot/apps/demo/launch"
+)
+
+// shell runs a script in a folder and returns its output.
+func shell(t *testing.T, dir, script string, env ...string) string {
+	command := exec.CommandContext(t.Context(), "sh", "-ec", script)
+	command.Dir, command.Env = dir, append(os.Environ(), env...)
+	out, err := command.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return string(out)
+}
+
+// outsider returns a git copy of the working tree, and an environment in which Go takes other modules
+// from the user's cache, without the network and without writing there.
+func outsider(t *testing.T) (clone string, env []string) {
+	clone = t.TempDir()
+	root := must(launch.Root())(t)
+	shell(t, root, `tar -cf - go.work core contracts adapters | tar -xf - -C "$CLONE"
+		cd "$CLONE" && git init -q -b main && git add . && git commit -qm copy`,
+		"CLONE="+clone, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_AUTHOR_NAME=test", "GIT_COMMITTER_NAME=test", "EMAIL=test@example.invalid")
+	cache := strings.TrimSpace(shell(t, root, "go env GOMODCACHE"))
+	return clone, []string{
+		"GOWORK=off", "GOSUMDB=off", "GOPROXY=file://" + cache + "/cache/download", "GOMODCACHE=" + t.TempDir(),
+		"GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0",
+	}
+}
+
+func TestTheEmbeddingRecipeWorksOutsideTheCheckout(t *testing.T) {
+	t.Parallel()
+	clone, env := outsider(t)
+	page := string(must(os.ReadFile(filepath.Join(must(launch.Root())(t), "docs", "embedding.md")))(t))
+	block := func(language string) string {
+		return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(page)[1]
+	}
+	project := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(project, "main.go"), []byte(block("go")), 0o600))
+
+	out := shell(t, project, strings.ReplaceAll(block("sh"), "/path/to/earshot", clone), env...)
+	assert.Contains(t, out, `1 note-1 {"text":"hello"}`)
+}

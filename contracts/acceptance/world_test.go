@@ -1,0 +1,184 @@
+package acceptance
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/earshot-mcp/earshot/adapters/discord/discordtest"
+	"github.com/earshot-mcp/earshot/apps/demo/launch"
+)
+
+const (
+	bearer  = "bearer-secret-0123456789abcdef0123456789"
+	patient = 90 * time.Second // only a failing test waits this long
+)
+
+var (
+	binDir     string
+	buildFlags []string
+)
+
+func TestMain(m *testing.M) {
+	var err error
+	binDir, err = os.MkdirTemp("", "earshot-bin")
+	for _, app := range []string{"worker", "server"} {
+		if err == nil {
+			err = launch.Build(context.Background(), "apps/"+app, filepath.Join(binDir, "earshot-"+app), buildFlags...)
+		}
+	}
+	code := 1
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+	} else {
+		code = m.Run()
+	}
+	_ = os.RemoveAll(binDir)
+	os.Exit(code)
+}
+
+// world is one installation beside a simulated Discord.
+type world struct {
+	*testing.T
+	ctx      context.Context
+	discord  *discordtest.Server
+	home     string
+	stateDir string
+	settings []string // for both programs; a later one wins
+
+	worker, server *launch.Process
+	url            string
+	started        []*launch.Process
+}
+
+// newWorld starts nothing but Discord.
+func newWorld(t *testing.T, settings ...string) *world {
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(t.Context(), patient)
+	t.Cleanup(cancel)
+	return buildWorld(ctx, t, discordtest.Options{}, settings...)
+}
+
+func buildWorld(ctx context.Context, t *testing.T, options discordtest.Options, settings ...string) *world {
+	discord, err := discordtest.New(options)
+	require.NoError(t, err)
+	t.Cleanup(discord.Close)
+	home, err := os.MkdirTemp("", "earshot") // t.TempDir can be too long for a socket
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(home) })
+
+	w := &world{T: t, ctx: ctx, discord: discord, home: home, stateDir: filepath.Join(home, "state")}
+	w.settings = append([]string{
+		"MCP_EVENTS_OWNER=me", "MCP_EVENTS_STATE_DIR=" + w.stateDir, "LOG_LEVEL=trace", "GORACE=atexit_sleep_ms=0",
+		"DISCORD_API_URL=" + discord.URL, "DISCORD_EXPECTED_BOT_ID=" + discord.BotID,
+		"MCP_EVENTS_AUTHOR_ID=" + discord.AuthorID, "MCP_EVENTS_GUILD_ID=" + discord.GuildID,
+		"MCP_EVENTS_ALLOW_INSECURE_LOCALHOST=true",
+	}, settings...)
+	return w
+}
+
+// running starts both programs.
+func running(t *testing.T, settings ...string) *world {
+	w := newWorld(t, settings...)
+	w.startServer()
+	w.startWorker()
+	return w
+}
+
+func (w *world) command(app string, settings []string, args ...string) *exec.Cmd {
+	secret := "DISCORD_MCP_ACCESS_TOKEN=" + bearer
+	if app == "worker" {
+		secret = "DISCORD_TOKEN=" + w.discord.Token
+	}
+	return launch.Command(w.home, filepath.Join(binDir, "earshot-"+app), slices.Concat(w.settings, []string{secret}, settings), args...)
+}
+
+// spawn starts a program. At the end of the test its log must hold no secret, no text marked as
+// private and no race.
+func (w *world) spawn(command *exec.Cmd) *launch.Process {
+	p, err := launch.Start(command)
+	require.NoError(w, err)
+	w.started = append(w.started, p)
+	w.Cleanup(func() {
+		_ = p.Kill()
+		<-p.Ended()
+		for _, leak := range []string{w.discord.Token, bearer, secretA[6:], secretB[6:], hookPath, "PRIVATE", "DATA RACE", "panic"} {
+			assert.NotContains(w, p.Log(), leak)
+		}
+		if w.Failed() {
+			log := p.Log()
+			w.Logf("log of %s:\n%s", filepath.Base(command.Path), log[max(0, len(log)-6000):])
+		}
+	})
+	return p
+}
+
+func (w *world) startWorker(settings ...string) {
+	w.worker = w.spawn(w.command("worker", settings))
+	w.await("gateway up")
+}
+
+func (w *world) startServer(settings ...string) {
+	w.server = w.spawn(w.command("server", settings, "serve", "--http", "--port", "0"))
+	w.url = must(w.server.URL(w.ctx))(w)
+}
+
+func (w *world) stop(p *launch.Process) {
+	w.Helper()
+	require.Zero(w, p.Stop(w.ctx))
+}
+
+func (w *world) kill(p *launch.Process) {
+	require.NoError(w, p.Kill())
+	<-p.Ended()
+}
+
+// await waits for a line in the worker's log.
+func (w *world) await(parts ...string) string {
+	w.Helper()
+	return must(w.worker.Await(w.ctx, parts...))(w)
+}
+
+// refusal runs a program that must refuse to start, and returns what it said.
+func (w *world) refusal(app string, settings []string, args ...string) string {
+	w.Helper()
+	p := w.spawn(w.command(app, settings, args...))
+	assert.Equal(w, 78, p.Exit(w.ctx), p.Log())
+	return p.Log()
+}
+
+// dm sends a DM, waits until it is recorded, and returns its event id.
+func (w *world) dm(text string) string { return w.recorded("discord_dm_" + w.discord.DM(text).ID) }
+
+func (w *world) mention(channelID, text string) string {
+	return w.recorded("discord_mention_" + w.discord.Mention(channelID, text).ID)
+}
+
+func (w *world) recorded(eventID string) string {
+	w.await("event recorded", eventID)
+	return eventID
+}
+
+// stored returns all bytes that the worker keeps.
+func (w *world) stored() (all string) {
+	for _, path := range must(filepath.Glob(filepath.Join(w.stateDir, "earshot.sqlite*")))(w) {
+		all += string(must(os.ReadFile(path))(w))
+	}
+	return all
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		require.NoError(t, err)
+		return value
+	}
+}
