@@ -9,6 +9,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/contracts/memstore"
 	"github.com/earshot-mcp/earshot/core/callback"
+	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/protocol"
 )
 
@@ -93,5 +94,30 @@ func TestACrashRepeatsAtMost64Events(t *testing.T) {
 			require.LessOrEqual(e, i+1-int(all[0].Progress.Done.Position), 64)
 		}
 		require.Len(e, crashes, 200)
+	})
+}
+
+func TestAStopWaitsForASlowReceiver(t *testing.T) {
+	runEngine(t, func(e *engine) {
+		e.subscribe()
+		e.answerWith(func(post) callback.Outcome {
+			time.Sleep(9 * time.Second)
+			return callback.Outcome{Status: 204}
+		})
+		e.emit("a")
+		e.restartOn(e.store)
+		e.expect("verification a")
+	})
+}
+
+func TestOtherEventsDoNotHurryAnOwedGap(t *testing.T) {
+	runEngine(t, func(e *engine) {
+		e.subscribe()
+		e.refuse(map[string]int{"a": 410, "gap": 503})
+		e.emit("a")
+		require.NoError(e, e.log.Append(e.Context(), event.Event{ID: "x", Name: "other", Data: []byte("{}")}))
+		e.expect("verification a gap")
+		pass(250 * time.Millisecond)
+		e.expect("gap")
 	})
 }

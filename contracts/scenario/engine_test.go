@@ -92,7 +92,7 @@ func (e *engine) restartOn(store *memstore.Store) {
 	e.start()
 }
 
-func (e *engine) Post(_ context.Context, request callback.Request) callback.Outcome {
+func (e *engine) Post(ctx context.Context, request callback.Request) callback.Outcome {
 	p := post{Request: request, At: time.Now()}
 	require.NoError(e, json.Unmarshal(request.Body, &p))
 	e.mu.Lock()
@@ -103,7 +103,10 @@ func (e *engine) Post(_ context.Context, request callback.Request) callback.Outc
 	case p.Type == protocol.Verification:
 		return callback.Outcome{Status: 200, Body: fmt.Appendf(nil, `{"challenge":%q}`, p.Challenge)}
 	case answer != nil:
-		return answer(p)
+		if outcome := answer(p); ctx.Err() == nil {
+			return outcome
+		}
+		return callback.Outcome{Fault: callback.Broken}
 	}
 	return callback.Outcome{Status: 204}
 }

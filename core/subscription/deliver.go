@@ -12,7 +12,7 @@ import (
 const (
 	saveDelay    = 250 * time.Millisecond // progress waits this long, to share a commit
 	storeBackoff = time.Second
-	stopGrace    = 5 * time.Second // for attempts in flight, and again for the last save
+	stopGrace    = 11 * time.Second // outlasts an attempt in flight; the last save gets as much again
 )
 
 // Deliver runs one sender for each subscription until ctx ends. It then lets attempts in flight

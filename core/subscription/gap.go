@@ -14,6 +14,7 @@ type owedGap struct {
 	lost     event.Point
 	webhook  webhook
 	attempts retry.Attempts
+	due      time.Time // of the next attempt while nothing else is sent
 }
 
 // lose moves past something that the subscriber will not get. The debt is committed before the
@@ -51,8 +52,11 @@ func (s *sender) offerGap(ctx context.Context) (again time.Duration, err error) 
 	case retry.Refused(outcome):
 		progress.Refused = progress.Lost.Position
 	default:
-		s.gap.attempts.Failed(outcome, s.config.Clock.Now(), forever) // a gap is never given up
-		return s.gap.attempts.Wait(outcome, s.jitter), nil
+		now := s.config.Clock.Now()
+		s.gap.attempts.Failed(outcome, now, forever) // a gap is never given up
+		again = s.gap.attempts.Wait(outcome, s.jitter)
+		s.gap.due = now.Add(again)
+		return again, nil
 	}
 	s.notes.add(s.sub)
 	return forever, nil
@@ -60,6 +64,10 @@ func (s *sender) offerGap(ctx context.Context) (again time.Duration, err error) 
 
 // idle waits for the log to grow, and meanwhile goes on offering an owed gap.
 func (s *sender) idle(ctx context.Context, grown <-chan struct{}) error {
+	// Events of other types wake the sender too, and are no reason to try sooner.
+	if wait := s.gap.due.Sub(s.config.Clock.Now()); wait > 0 && s.gap.lost == s.sub.Progress.Lost {
+		return s.wait(ctx, wait, grown)
+	}
 	again, err := s.offerGap(ctx)
 	if err != nil {
 		return err

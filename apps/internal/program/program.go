@@ -41,9 +41,13 @@ func Lasting(err error) error {
 }
 
 // Main runs the command that the arguments choose from cli, a kong grammar. The command's context
-// ends at SIGINT or SIGTERM. Further signals change nothing: a terminal and a supervisor often both send one.
+// ends at a signal to stop. Further ones change nothing: a terminal and a supervisor often both send one.
 func Main[CLI any](cli *CLI, name, description string) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	command := kong.Parse(cli,
 		kong.Name(name), kong.Description(description), kong.Vars{"version": name + " " + Version()},
