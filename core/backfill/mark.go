@@ -11,11 +11,25 @@ import (
 
 // Mark says how far one conversation has been read. Only reads of history move it.
 type Mark struct {
-	// Conversation is a channel or a thread. Zero stands for the whole scope: that mark's time is
-	// the time of the last complete pass.
+	// Conversation is a channel or a thread. Zero stands for the whole scope: its time is that of the
+	// last complete pass, and its Last is where a conversation without a mark begins.
 	Conversation message.ID
 	Last         message.ID // the last id read
 	Confirmed    time.Time  // on Discord's clock; nothing written before it is unread
+}
+
+// covers reports whether a conversation with this last message has nothing new. The time settles the
+// case of a last message that was deleted, and so is never read.
+func (m Mark) covers(last message.ID) bool { return last <= m.Last || last.Time().Before(m.Confirmed) }
+
+// passed returns the scope's mark after a complete pass. One that left out archived threads relied on
+// the gateway, whose link may have died unnoticed; only the next pass can vouch for it.
+func (m Mark) passed(began time.Time, thorough bool) Mark {
+	vouched := m.Confirmed
+	if thorough {
+		vouched = began
+	}
+	return Mark{Last: max(m.Last, message.IDBefore(vouched)), Confirmed: began}
 }
 
 // Store keeps marks by scope: one author's DMs, or one guild. It is safe for concurrent use, and a

@@ -31,8 +31,12 @@ type Config struct {
 	Locator message.Locator
 	Clock   clock.Clock
 
-	// Wanted says whether events of a name are to be stored at present. Nil wants all.
-	Wanted func(ctx context.Context, name string) (bool, error)
+	// DiscordClock defaults to Clock.
+	DiscordClock message.Clock
+	// WantedSince says since when events of a name are to be stored, or zero if they are not. Nil wants all.
+	WantedSince func(ctx context.Context, name string) (time.Time, error)
+	// Prune removes some entries that are past retention, and counts them.
+	Prune  func(context.Context) (int, error)
 	Logger *slog.Logger
 }
 
@@ -55,6 +59,7 @@ func Open(ctx context.Context, config Config) (*Inbox, error) {
 		return nil, fmt.Errorf("%w: it was made for bot %s and owner %q", ErrForeignStore, stored.Bot, stored.Owner)
 	}
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	config.DiscordClock = cmp.Or[message.Clock](config.DiscordClock, config.Clock)
 	return &Inbox{config: config, queue: make(chan message.Message, queueLength), turn: make(chan struct{}, 1)}, nil
 }
 
@@ -91,7 +96,7 @@ func (in *Inbox) Run(ctx context.Context) error {
 		if len(batch) == 0 {
 			return nil
 		}
-		if err := in.Record(writes, batch); err != nil {
+		if _, err := in.record(writes, batch, false); err != nil {
 			return err
 		}
 	}

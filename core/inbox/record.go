@@ -3,110 +3,134 @@ package inbox
 import (
 	"context"
 	"errors"
-	"fmt"
+	"log/slog"
+	"slices"
 
-	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/event"
-	"github.com/earshot-mcp/earshot/core/internal/retry"
 	"github.com/earshot-mcp/earshot/core/message"
-	"github.com/earshot-mcp/earshot/core/tool"
 )
 
-const placeAttempts = 7 // about 13 s
+// candidate is an admitted message and its event.
+type candidate struct {
+	message.Message
+	event event.Event
+}
 
-// Record admits messages and commits their events, in order. When it returns nil each message is in
-// the log, has been refused, or is covered by a gap. A message seen twice is one event.
-func (in *Inbox) Record(ctx context.Context, messages []message.Message) error {
-	var admitted []message.Message
-	for _, m := range messages {
-		reason := in.config.Scope.Judge(m)
-		if reason == UnknownPlace {
-			var err error
-			if m.Place, err = in.place(ctx, m); err != nil {
-				return err
-			}
-			reason = in.config.Scope.Judge(m)
-		}
-		if reason != "" {
-			in.refuse(m, reason)
-			continue
-		}
-		admitted = append(admitted, m)
-	}
-	if len(admitted) == 0 {
-		return nil
-	}
+// Recover records messages that were read from history, in order. When it returns no error each is in
+// the log or has been refused; tooOld says that the age floor refused one. A message seen twice is one event.
+func (in *Inbox) Recover(ctx context.Context, messages []message.Message) (tooOld bool, err error) {
+	return in.record(ctx, messages, true)
+}
 
+// Lacks reports whether Recover would have a new event to record among the messages.
+func (in *Inbox) Lacks(ctx context.Context, messages []message.Message) (bool, error) {
+	candidates, err := in.admit(ctx, messages, true)
+	for _, c := range candidates {
+		if held, err := in.holds(ctx, c.event.ID); err != nil || !held {
+			return true, err
+		}
+	}
+	return false, err
+}
+
+// Gap tells the subscribers of an event type that messages were lost.
+func (in *Inbox) Gap(ctx context.Context, name string) error {
+	return in.config.Log.AppendGap(ctx, name)
+}
+
+// MakeRoom cleans up until the log can take an event, or returns event.ErrFull. It evicts nothing
+// that is within retention.
+func (in *Inbox) MakeRoom(ctx context.Context) error {
+	for removed := 1; ; {
+		full, err := in.config.Log.Full(ctx)
+		if err != nil || !full {
+			return err
+		}
+		if removed == 0 || in.config.Prune == nil {
+			return event.ErrFull
+		}
+		if removed, err = in.config.Prune(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (in *Inbox) record(ctx context.Context, messages []message.Message, fromHistory bool) (tooOld bool, err error) {
+	candidates, err := in.admit(ctx, messages, fromHistory)
+	if err != nil || len(candidates) == 0 {
+		return false, err
+	}
 	in.turn <- struct{}{}
 	defer func() { <-in.turn }()
-	admitted, events, err := in.ration(ctx, admitted)
-	if err != nil || len(events) == 0 {
-		return err
+	if candidates, err = in.ration(ctx, candidates); err != nil {
+		return false, err
+	}
+	for len(candidates) > 0 {
+		outcomes, err := in.commit(ctx, candidates)
+		if err != nil {
+			return false, err
+		}
+		tooOld = tooOld || slices.Contains(outcomes, event.TooOld)
+		full := slices.Index(outcomes, event.Full)
+		if full < 0 {
+			break
+		}
+		if err := in.MakeRoom(ctx); err != nil {
+			return false, err
+		}
+		candidates = candidates[full:]
+	}
+	return tooOld, nil
+}
+
+func (in *Inbox) commit(ctx context.Context, candidates []candidate) ([]event.Outcome, error) {
+	events := make([]event.Event, len(candidates))
+	for i, c := range candidates {
+		events[i] = c.event
 	}
 	outcomes, err := in.config.Log.AppendAll(ctx, events)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for i, outcome := range outcomes {
 		switch outcome {
 		case event.Recorded:
-			in.config.Logger.Debug("event recorded", "event", events[i].ID)
+			in.config.Logger.LogAttrs(ctx, slog.LevelDebug, "event recorded", slog.String("event", events[i].ID))
 		case event.TooOld:
-			in.refuse(admitted[i], TooOld)
-		case event.Full:
-			return event.ErrFull
+			in.refuse(candidates[i].Message, TooOld)
 		}
 	}
-	return nil
+	return outcomes, nil
 }
 
-// ration returns the messages that may take up room, with their events.
-func (in *Inbox) ration(ctx context.Context, messages []message.Message) (kept []message.Message, events []event.Event, err error) {
-	wanted := map[string]bool{}
+// admit returns the messages that count and are wanted.
+func (in *Inbox) admit(ctx context.Context, messages []message.Message, fromHistory bool) (candidates []candidate, err error) {
 	for _, m := range messages {
-		e, err := in.config.Scope.event(m)
-		if err != nil {
-			return nil, nil, err
-		}
-		if _, asked := wanted[e.Name]; !asked && in.config.Wanted != nil {
-			if wanted[e.Name], err = in.config.Wanted(ctx, e.Name); err != nil {
-				return nil, nil, err
+		reason := in.config.Scope.Judge(m)
+		if reason == UnknownPlace {
+			if m.Place, err = in.place(ctx, m); err != nil {
+				return nil, err
 			}
+			reason = in.config.Scope.Judge(m)
 		}
-		if in.config.Wanted != nil && !wanted[e.Name] {
-			in.refuse(m, NoSubscriber)
-			continue
+		switch {
+		case reason == "":
+			e, err := in.config.Scope.event(m)
+			if err != nil {
+				return nil, err
+			}
+			candidates = append(candidates, candidate{m, e})
+		case !fromHistory || !reason.chatter(): // the gateway has counted that already
+			in.refuse(m, reason)
 		}
-		kept, events = append(kept, m), append(events, e)
 	}
-	return kept, events, nil
+	return in.wanted(ctx, candidates, fromHistory)
 }
 
-// place asks Discord where a message was written. If Discord cannot say, the place stays unknown;
-// the message may have been an event, so subscribers get a gap.
-func (in *Inbox) place(ctx context.Context, m message.Message) (message.Place, error) {
-	for n := 1; ; n++ {
-		place, err := in.config.Locator.Place(ctx, m.Channel)
-		if err == nil {
-			return place, nil
-		}
-		if fault := message.FaultOf(err); fault.Kind == message.Refused || n == placeAttempts {
-			in.config.Logger.Warn("cannot tell where a message was written", "message", m.ID, "channel", m.Channel, "error", err)
-			return message.Place{}, in.gapFor(ctx, m)
-		}
-		if err := clock.Sleep(ctx, in.config.Clock, retry.Backoff(n)); err != nil {
-			return message.Place{}, fmt.Errorf("find where a message was written: %w", err)
-		}
+func (in *Inbox) holds(ctx context.Context, eventID string) (bool, error) {
+	_, err := in.config.Log.Find(ctx, eventID)
+	if errors.Is(err, event.ErrNotFound) {
+		return false, nil
 	}
-}
-
-func (in *Inbox) gapFor(ctx context.Context, m message.Message) (err error) {
-	scope := in.config.Scope
-	if scope.judgeDM(m) == "" {
-		err = in.config.Log.AppendGap(ctx, tool.DMEvent)
-	}
-	if scope.Guild != 0 && scope.judgeMention(m) == "" {
-		err = errors.Join(err, in.config.Log.AppendGap(ctx, tool.MentionEvent))
-	}
-	return err
+	return err == nil, err
 }

@@ -7,10 +7,13 @@ import (
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
+const maxRecent = 4096
+
 // refusals counts the messages that were not events.
 type refusals struct {
 	mu     sync.Mutex
 	counts map[Reason]int
+	recent map[message.ID]bool
 }
 
 // Refusals returns how many messages were refused for each reason since the Inbox was opened.
@@ -20,19 +23,30 @@ func (in *Inbox) Refusals() map[Reason]int {
 	return maps.Clone(in.refusals.counts)
 }
 
-// refuse counts a message. Nothing of it is kept or logged, not even who wrote it.
-func (in *Inbox) refuse(_ message.Message, reason Reason) {
-	if reason == OwnMessage {
-		return
-	}
-	r := &in.refusals
-	r.mu.Lock()
-	if r.counts == nil {
-		r.counts = map[Reason]int{}
-	}
-	r.counts[reason]++
-	r.mu.Unlock()
-	if reason != NotMentioned && reason != OtherGuild { // a guild's chatter would drown the log
+// refuse counts a message once, though history shows it again. Only its id is kept, and nothing of it is logged.
+func (in *Inbox) refuse(m message.Message, reason Reason) {
+	if reason != OwnMessage && in.refusals.count(m.ID, reason) && !reason.chatter() {
 		in.config.Logger.Debug("message refused", "reason", reason)
 	}
+}
+
+// chatter reports whether the message was never meant for the bot. A guild has much of that.
+func (r Reason) chatter() bool { return r == NotMentioned || r == OtherGuild }
+
+func (r *refusals) count(id message.ID, reason Reason) (first bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.recent[id] {
+		return false
+	}
+	if r.counts == nil {
+		r.counts, r.recent = map[Reason]int{}, map[message.ID]bool{}
+	}
+	if r.counts[reason]++; !reason.chatter() {
+		if len(r.recent) >= maxRecent {
+			clear(r.recent)
+		}
+		r.recent[id] = true
+	}
+	return true
 }

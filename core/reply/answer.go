@@ -38,6 +38,9 @@ type call struct {
 // answer sends the parts in order, and stops at the first one that is failed or uncertain.
 func (l *Ledger) answer(ctx context.Context, question Question, text string) (tool.Receipt, error) {
 	c := &call{Ledger: l, budget: patience.For(l.config.Clock, callBudget), fresh: newEntry(question, text, l.config.Clock.Now())}
+	if err := c.review(ctx); err != nil {
+		return tool.Receipt{}, err
+	}
 	for {
 		more, err := c.advance(ctx)
 		switch {
@@ -94,8 +97,8 @@ func (c *call) claim(ctx context.Context, deadline time.Time) (claimed bool, err
 
 // abandoned reports whether nobody will record the outcome of a part that is Sending. This worker's
 // own part is, since its only flight for this text is the one that asks.
-func (c *call) abandoned(p Part) bool {
-	return p.Worker == c.config.Worker || c.config.Alive == nil || !c.config.Alive(p.Worker) || c.config.Clock.Now().After(p.Deadline)
+func (l *Ledger) abandoned(p Part) bool {
+	return p.Worker == l.config.Worker || l.config.Alive == nil || !l.config.Alive(p.Worker) || l.config.Clock.Now().After(p.Deadline)
 }
 
 func (c *call) send(ctx, sendCtx context.Context, claim Part) (more bool, err error) {

@@ -49,7 +49,7 @@ type Part struct {
 
 	Message    message.ID // Sent: its id
 	Reconciled bool       // Sent: known from evidence
-	Reason     string     // Failed or Uncertain: why
+	Reason     string     // why it is Failed or Uncertain, or Sent with another text
 }
 
 // Unsettled reports whether a part is Sending or Uncertain.

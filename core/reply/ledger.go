@@ -22,6 +22,8 @@ type Config struct {
 	// Worker names this run of this process, and no other.
 	Worker string
 
+	// DiscordClock defaults to Clock.
+	DiscordClock message.Clock
 	// Alive reports whether another worker may still be running. Nil says that none is, which holds
 	// when one process at a time has the store.
 	Alive  func(worker string) bool
@@ -31,14 +33,15 @@ type Config struct {
 // Ledger sends replies. It is safe for concurrent use.
 type Ledger struct {
 	config  Config
-	started time.Time
+	started time.Time // on Discord's clock
 
 	open  context.Context // ends at Close
 	close context.CancelFunc
 	busy  sync.WaitGroup
 
-	mu      sync.Mutex
-	flights map[flightKey]*flight
+	mu       sync.Mutex
+	flights  map[flightKey]*flight
+	searches map[string]search // by event id
 }
 
 type flightKey struct{ eventID, text string }
@@ -53,7 +56,8 @@ type flight struct {
 // NewLedger returns a Ledger.
 func NewLedger(config Config) *Ledger {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	l := &Ledger{config: config, started: config.Clock.Now(), flights: map[flightKey]*flight{}}
+	started := cmp.Or[message.Clock](config.DiscordClock, config.Clock).Now()
+	l := &Ledger{config: config, started: started, flights: map[flightKey]*flight{}, searches: map[string]search{}}
 	l.open, l.close = context.WithCancel(context.Background())
 	return l
 }

@@ -77,6 +77,7 @@ func (e Entry) receipt() tool.Receipt {
 	}
 	switch p := e.next(); {
 	case p == nil:
+		receipt.Reason = e.Parts[len(e.Parts)-1].Reason
 	case p.State == Failed:
 		receipt.Status, receipt.Reason, receipt.RecoveryHint = tool.Failed, p.Reason, failedHint
 	default:

@@ -91,6 +91,7 @@ func (s *sender) send(ctx context.Context, e event.Entry) error {
 			s.sub.Progress.LastDelivery = now
 			s.advance(e.Point)
 			s.unsaved++
+			s.config.Delivered(s.config.Log.Envelope(e))
 			s.config.Logger.Debug("event delivered", "event", e.ID, "subscription", s.id)
 			return nil
 		}

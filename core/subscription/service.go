@@ -32,7 +32,9 @@ type Config struct {
 	RetryWindow time.Duration
 	// AllowLoopback admits HTTP callbacks to 127.0.0.1 and ::1.
 	AllowLoopback bool
-	Logger        *slog.Logger
+	// Delivered is told of each event that a subscriber has acknowledged. It must not block.
+	Delivered func(protocol.Envelope)
+	Logger    *slog.Logger
 }
 
 // Service answers the events/* methods, and delivers while [Service.Deliver] runs. It is safe for
@@ -50,6 +52,9 @@ var _ protocol.Events = (*Service)(nil)
 func NewService(config Config) *Service {
 	config.RetryWindow = cmp.Or(config.RetryWindow, time.Hour)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	if config.Delivered == nil {
+		config.Delivered = func(protocol.Envelope) {}
+	}
 	return &Service{config: config}
 }
 
@@ -68,13 +73,18 @@ func (s *Service) List(context.Context, protocol.Caller) ([]protocol.Definition,
 	return definitions, nil
 }
 
-// HasSubscriber reports whether an event type has a live subscription.
-func (s *Service) HasSubscriber(ctx context.Context, name string) (bool, error) {
+// SubscribedSince returns when the oldest live subscription of an event type began, or zero if it has none.
+func (s *Service) SubscribedSince(ctx context.Context, name string) (since time.Time, err error) {
 	all, err := s.config.Store.Subscriptions(ctx)
 	if err != nil {
-		return false, fmt.Errorf("list subscriptions: %w", err)
+		return time.Time{}, fmt.Errorf("list subscriptions: %w", err)
 	}
-	return slices.ContainsFunc(s.live(all), func(sub Subscription) bool { return sub.Name == name }), nil
+	for _, sub := range s.live(all) {
+		if sub.Name == name && (since.IsZero() || sub.Began.Before(since)) {
+			since = sub.Began
+		}
+	}
+	return since, nil
 }
 
 // live leaves out those that today's catalog refuses, although their sender may not have noticed yet.

@@ -1,0 +1,75 @@
+package backfill
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+const period = 5 * time.Minute
+
+// lane reads the history of one scope, a pass at a time.
+type lane struct {
+	Config
+	scope string
+	name  string // of its events
+	place message.Place
+	gate  *gate
+
+	born      time.Time       // when this process stored the scope's first mark, if it did
+	direct    message.Channel // the DM, once known
+	completed atomic.Int64    // Unix milliseconds
+}
+
+func (l *lane) begin(ctx context.Context) error {
+	marks, err := l.Store.Marks(ctx, l.scope)
+	if err != nil || len(marks) > 0 {
+		return err
+	}
+	l.born = l.Discord.Now()
+	return l.Store.SaveMarks(ctx, l.scope, []Mark{{Last: message.IDBefore(l.born), Confirmed: l.born}}, nil)
+}
+
+func (l *lane) run(ctx context.Context) error {
+	needed, wait := l.gate.needed.Next(), period
+	if l.gate.now().behind {
+		wait = 0
+	}
+	for failures := 0; ; {
+		passed, stop := clock.After(l.Clock, wait)
+		select {
+		case <-passed:
+		case <-needed:
+		case <-ctx.Done():
+		}
+		if stop(); ctx.Err() != nil {
+			return nil
+		}
+
+		needed = l.gate.needed.Next()
+		since := l.gate.now()
+		err := l.pass(ctx, since)
+		switch fault, ofDiscord := errors.AsType[*message.Fault](err); {
+		case ctx.Err() != nil:
+			return nil
+		case ofDiscord:
+			wait = max(min(time.Second/2<<min(failures, 16), period), fault.Wait)
+			failures++
+			l.Logger.Warn("backfill incomplete", "error", err, "retry", wait)
+		case err != nil:
+			return err
+		default:
+			l.gate.openAll(since)
+			l.completed.Store(l.Clock.Now().UnixMilli())
+			l.Logger.Debug("backfill complete", "outage", since.outage)
+			// What was held during the pass has been served by it.
+			if needed, wait, failures = l.gate.needed.Next(), period, 0; l.gate.now().behind {
+				wait = 0
+			}
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package backfill
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// Discord is what backfill asks of Discord.
+type Discord interface {
+	message.History
+	message.Directory
+	message.Locator
+	message.Clock
+}
+
+// Config is what a Service needs. Logger is optional.
+type Config struct {
+	Scope   inbox.Scope
+	Inbox   *inbox.Inbox
+	Store   Store
+	Discord Discord
+	Clock   clock.Clock
+	// LookBack is how old a message may be and still be recovered after an outage. With zero no
+	// history is read, and a conversation that moved during an outage is a gap.
+	LookBack time.Duration
+	Logger   *slog.Logger
+}
+
+// Service stands between the gateway and the inbox. Tell it what the gateway does, and call Run.
+type Service struct {
+	config Config
+	// DMs and the guild catch up apart, so that a large guild never delays a DM.
+	dm, guild *lane
+	lanes     []*lane
+}
+
+// Open returns a Service. Call it before the gateway connects: on the first start it stores marks at now.
+func Open(ctx context.Context, config Config) (*Service, error) {
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	s := &Service{config: config}
+	s.dm = s.addLane("dm", config.Scope.Author, tool.DMEvent, message.Place{Kind: message.Direct})
+	if guild := config.Scope.Guild; guild != 0 {
+		s.guild = s.addLane("guild", guild, tool.MentionEvent, message.Place{Kind: message.InGuild, Guild: guild})
+	}
+	for _, l := range s.lanes {
+		if err := l.begin(ctx); err != nil {
+			return nil, fmt.Errorf("store the first marks: %w", err)
+		}
+	}
+	return s, nil
+}
+
+func (s *Service) addLane(kind string, id message.ID, name string, place message.Place) *lane {
+	l := &lane{Config: s.config, scope: kind + ":" + id.String(), name: name, place: place, gate: newGate(s.config)}
+	l.Logger = l.Logger.With("scope", kind)
+	s.lanes = append(s.lanes, l)
+	return l
+}
+
+// Up says that the gateway is connected. It comes before any message of a new session.
+func (s *Service) Up(resumed bool) {
+	for _, l := range s.lanes {
+		l.gate.up(resumed)
+	}
+}
+
+// Down says that the gateway has lost its link.
+func (s *Service) Down() {
+	for _, l := range s.lanes {
+		l.gate.down()
+	}
+}
+
+// Offer passes a live message to the inbox, after what was missed before it in its conversation.
+func (s *Service) Offer(ctx context.Context, m message.Message) {
+	reason := s.config.Scope.Judge(m)
+	if reason == inbox.UnknownPlace {
+		// If this fails the place stays unknown, and the inbox goes on asking.
+		m.Place, _ = s.config.Discord.Place(ctx, m.Channel)
+		reason = s.config.Scope.Judge(m)
+	}
+	switch {
+	case reason == "" && m.Place.Kind == message.InGuild:
+		s.guild.gate.offer(ctx, m)
+	case reason == "" || reason == inbox.UnknownPlace:
+		s.dm.gate.offer(ctx, m)
+	default:
+		s.config.Inbox.Offer(ctx, m)
+	}
+}
+
+// Completed returns when the stalest scope last finished a pass, or zero if one has not yet.
+func (s *Service) Completed() time.Time {
+	oldest := s.dm.completed.Load()
+	if s.guild != nil {
+		oldest = min(oldest, s.guild.completed.Load())
+	}
+	if oldest == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(oldest)
+}
+
+// Run makes a pass after each new session, and every five minutes, until ctx ends. Faults of Discord
+// are waited out. It fails closed: it returns when the store fails, or with event.ErrFull.
+func (s *Service) Run(ctx context.Context) (err error) {
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	results := make(chan error)
+	for _, l := range s.lanes {
+		go func() { results <- l.run(running) }()
+	}
+	for range s.lanes {
+		if failed := <-results; running.Err() == nil {
+			err = errors.Join(err, failed)
+		}
+		stop()
+	}
+	return err
+}

@@ -1,0 +1,87 @@
+package inbox
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// What guests, the guild's members other than the author, may take up.
+const (
+	guestRate   = 20 // mentions in a minute, each
+	guestShare  = 20 // a twentieth of the capacity, each
+	guestsShare = 2  // half of it, together
+)
+
+// judgeGuest returns why one more mention is too much, or "".
+func judgeGuest(usage Usage, capacity int) Reason {
+	switch {
+	case usage.InSpan >= guestRate:
+		return GuestRate
+	case capacity > 0 && usage.Held >= capacity/guestShare:
+		return GuestShare
+	case capacity > 0 && usage.All >= capacity/guestsShare:
+		return GuestsShare
+	}
+	return ""
+}
+
+// ration leaves out the mentions that are beyond their guest's quota.
+func (in *Inbox) ration(ctx context.Context, candidates []candidate) (kept []candidate, err error) {
+	var guests []candidate // those kept, which the store has not counted yet
+	for _, c := range candidates {
+		if c.event.Source == "" {
+			kept = append(kept, c)
+			continue
+		}
+		repeat, err := in.holds(ctx, c.event.ID)
+		if err != nil {
+			return nil, err
+		}
+		after := c.Time.Add(-time.Minute)
+		usage, err := in.config.Store.Usage(ctx, c.event.Source, after, c.Time)
+		if err != nil {
+			return nil, fmt.Errorf("count a guest's mentions: %w", err)
+		}
+		for _, earlier := range guests {
+			repeat = repeat || earlier.ID == c.ID
+			if usage.All++; earlier.event.Source == c.event.Source {
+				if usage.Held++; earlier.Time.After(after) && !earlier.Time.After(c.Time) {
+					usage.InSpan++
+				}
+			}
+		}
+		switch reason := judgeGuest(usage, in.config.Log.Capacity()); {
+		case repeat:
+		case reason != "":
+			in.refuse(c.Message, reason)
+		default:
+			kept, guests = append(kept, c), append(guests, c)
+		}
+	}
+	return kept, nil
+}
+
+// wanted leaves out what Config.WantedSince does not want. History also holds messages that were
+// refused before there was a subscriber, and those stay refused.
+func (in *Inbox) wanted(ctx context.Context, candidates []candidate, fromHistory bool) (kept []candidate, err error) {
+	if in.config.WantedSince == nil {
+		return candidates, nil
+	}
+	skew := in.config.DiscordClock.Now().Sub(in.config.Clock.Now())
+	since := map[string]time.Time{}
+	for _, c := range candidates {
+		name := c.event.Name
+		if _, asked := since[name]; !asked {
+			if since[name], err = in.config.WantedSince(ctx, name); err != nil {
+				return nil, err
+			}
+		}
+		if since[name].IsZero() || fromHistory && c.Time.Before(since[name].Add(skew).Truncate(time.Millisecond)) {
+			in.refuse(c.Message, NoSubscriber)
+		} else {
+			kept = append(kept, c)
+		}
+	}
+	return kept, nil
+}

@@ -1,0 +1,151 @@
+package reply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/internal/patience"
+	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+const (
+	maxSearches = 256 // unfinished ones that are remembered
+	forgotten   = "the bot had already answered this message, and the store had forgotten it; this call's text was not sent"
+)
+
+// search is a walk through history in search of the bot's answers to one question.
+type search struct {
+	after message.ID
+	found []message.Message
+}
+
+// Echo takes a live message. If it is the bot's own and bears the nonce of a part whose outcome is
+// not on record, that part is sent.
+func (l *Ledger) Echo(ctx context.Context, m message.Message) {
+	if m.Author.ID != l.config.Bot || m.Nonce == "" {
+		return
+	}
+	ctx, cancel := clock.WithTimeout(ctx, l.config.Clock, storeBudget)
+	defer cancel()
+	entries, err := l.config.Store.UnsettledReplies(ctx)
+	if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Channel == m.Channel && e.part(m.Nonce) != nil }); i >= 0 {
+		settled := false
+		err = l.config.Store.UpdateReply(ctx, entries[i].EventID, func(e *Entry) error {
+			part := e.part(m.Nonce)
+			if part == nil || !part.unsettled() {
+				return errUnchanged
+			}
+			settled = part.State == Uncertain || part.Worker != l.config.Worker && l.abandoned(*part)
+			part.markSent(m.ID, settled)
+			return nil
+		})
+		if err == nil && settled {
+			l.config.Logger.Info("reply settled", "event", entries[i].EventID)
+		}
+	}
+	if err != nil && !errors.Is(err, errUnchanged) {
+		l.config.Logger.Warn("cannot note the echo of a reply", "error", err) // history is evidence too
+	}
+}
+
+// Answered reports whether a reply to the event has been attempted. A failing store counts as yes.
+func (l *Ledger) Answered(ctx context.Context, eventID string) bool {
+	entry, err := l.config.Store.Reply(ctx, eventID)
+	return !errors.Is(err, ErrNotFound) && (err != nil || entry.fixed())
+}
+
+// review consults history where the ledger may not know everything: about a part in doubt, and
+// before sending anything to a question that a restored backup may have forgotten answering.
+func (c *call) review(ctx context.Context) error {
+	reading, cancel := clock.WithTimeout(ctx, c.config.Clock, storeBudget)
+	entry, err := c.config.Store.Reply(reading, c.fresh.EventID)
+	if cancel(); err != nil && !errors.Is(err, ErrNotFound) {
+		return fmt.Errorf("read the reply ledger: %w", err)
+	}
+	if !entry.fixed() {
+		entry = c.fresh
+	}
+	part, old := entry.next(), entry.Message.Time().Before(c.started)
+	if entry.Text != c.fresh.Text || part == nil || part.State == Failed || part.State == Pending && !old {
+		return nil
+	}
+
+	found, err := c.search(ctx, entry.Question)
+	// History that Discord refuses to show must not hold up a reply for ever.
+	if err != nil && part.State == Pending && message.FaultOf(err).Kind != message.Refused {
+		return tool.RefuseFault(message.FaultOf(err))
+	}
+	if len(found) == 0 {
+		return nil
+	}
+	return c.update(ctx, func(e *Entry) error {
+		// A worker that is sending at this moment will record the outcome itself.
+		if part := e.next(); part != nil && part.State == Sending && !c.abandoned(*part) || !e.adopt(found, old) {
+			return errUnchanged
+		}
+		return nil
+	})
+}
+
+// search pages forward from the question. One that runs out of time is taken up by the next call.
+func (c *call) search(ctx context.Context, question Question) ([]message.Message, error) {
+	ctx, cancel := clock.WithTimeout(ctx, c.config.Clock, callBudget)
+	defer cancel()
+	defer context.AfterFunc(c.open, cancel)()
+	c.mu.Lock()
+	s := c.searches[question.EventID]
+	delete(c.searches, question.EventID)
+	c.mu.Unlock()
+
+	for s.after = max(s.after, question.Message); ; {
+		page, err := patience.Call(ctx, c.budget, func() ([]message.Message, error) {
+			return c.config.History.After(ctx, question.Channel, s.after)
+		})
+		if err != nil {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			if len(c.searches) >= maxSearches {
+				clear(c.searches)
+			}
+			c.searches[question.EventID] = s
+			return nil, err
+		}
+		for _, m := range page {
+			if s.after = m.ID; m.Author.ID == c.config.Bot && m.Reference != nil && m.Reference.Message == question.Message {
+				s.found = append(s.found, m)
+			}
+		}
+		if len(page) < message.PageSize {
+			return s.found, nil
+		}
+	}
+}
+
+// adopt applies the bot's answers from history, oldest first, and reports whether the entry changed.
+// For an old question, an answer that is none of the parts means that nothing more may be sent.
+func (e *Entry) adopt(found []message.Message, old bool) (changed bool) {
+	var foreign []Part
+	for _, m := range found {
+		if slices.ContainsFunc(e.Parts, func(p Part) bool { return p.Message == m.ID }) {
+			continue
+		}
+		// A part that the operator saw in Discord is sent, but has no id yet.
+		i := slices.IndexFunc(e.Parts, func(p Part) bool { return p.Message == 0 })
+		if i >= 0 && strings.TrimSpace(e.Parts[i].Text) == strings.TrimSpace(m.Text) {
+			e.Parts[i].markSent(m.ID, true)
+			changed = true
+		} else {
+			foreign = append(foreign, Part{State: Sent, Message: m.ID, Reconciled: true, Reason: forgotten})
+		}
+	}
+	if next := e.next(); old && len(foreign) > 0 && next != nil && next.State == Pending {
+		e.Parts = append(slices.DeleteFunc(e.Parts, func(p Part) bool { return p.State != Sent }), foreign...)
+		return true
+	}
+	return changed
+}
