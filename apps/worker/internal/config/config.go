@@ -34,6 +34,9 @@ type Config struct {
 
 	OnlySubscribed bool
 	MaxRecords     int
+	Retention      time.Duration
+	Backfill       time.Duration
+	Typing         bool
 
 	MaxRecipients int
 	RetryWindow   time.Duration
@@ -73,6 +76,9 @@ func read(r *settings.Reader) Config {
 		Policy:         r.Policy(),
 		OnlySubscribed: r.Word("MCP_EVENTS_RECORD", "always", "subscribed") == "subscribed",
 		MaxRecords:     r.Int("MCP_EVENTS_MAX_RECORDS", 10_000, 100, 10_000_000),
+		Retention:      24 * time.Hour * time.Duration(r.Int("MCP_EVENTS_RETENTION_DAYS", 7, 1, 90)),
+		Backfill:       r.Duration("MCP_EVENTS_BACKFILL", 24*time.Hour, 0),
+		Typing:         r.Bool("MCP_EVENTS_TYPING", true),
 		MaxRecipients:  r.Int("MCP_EVENTS_MAX_RECIPIENTS", 1, 1, 50),
 		RetryWindow:    r.Duration("MCP_EVENTS_RETRY_WINDOW", time.Hour, time.Second),
 		AllowLoopback:  r.Bool("MCP_EVENTS_ALLOW_INSECURE_LOCALHOST", false),

@@ -17,7 +17,6 @@ import (
 	"github.com/earshot-mcp/earshot/apps/worker/internal/statedir"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/inbox"
-	"github.com/earshot-mcp/earshot/core/message"
 )
 
 // Run runs the worker until ctx ends or it cannot go on.
@@ -62,14 +61,11 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 		func(ctx context.Context) error { return program.Serve(ctx, listener, handler, logger) },
 		func(ctx context.Context) error {
 			<-ctx.Done()
+			w.typing.Close()
 			w.desk.Ledger.Close()
 			return nil
 		},
-		w.subscriptions.Deliver,
-		w.inbox.Run,
-		func(ctx context.Context) error {
-			return client.Listen(ctx, discord.Listener{Guild: c.Scope.Guild, Message: func(m message.Message) { w.inbox.Offer(ctx, m) }})
-		},
+		w.listen,
 	)
 }
 
@@ -77,7 +73,7 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 func explain(err error, c config.Config) error {
 	switch {
 	case errors.Is(err, event.ErrFull):
-		return program.Lasting(fmt.Errorf("the store holds its limit of %d events; raise MCP_EVENTS_MAX_RECORDS and start again", c.MaxRecords))
+		return program.Lasting(fmt.Errorf("the store holds its limit of %d events; raise MCP_EVENTS_MAX_RECORDS or lower MCP_EVENTS_RETENTION_DAYS, and backfill recovers what was missed", c.MaxRecords))
 	case errors.Is(err, inbox.ErrForeignStore):
 		return program.Lasting(fmt.Errorf("%w; set DISCORD_EXPECTED_BOT_ID and MCP_EVENTS_OWNER back, or choose another MCP_EVENTS_STATE_DIR", err))
 	case errors.Is(err, sqlite.ErrNewerFormat), errors.Is(err, sqlite.ErrNotAStore), errors.As(err, new(*discord.FatalError)):

@@ -1,0 +1,58 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/earshot-mcp/earshot/adapters/discord"
+	"github.com/earshot-mcp/earshot/core/backfill"
+	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+// fullGrace is what pending deliveries get before a worker with a full store exits.
+const fullGrace = 3 * time.Second
+
+// listen is the worker's active half: delivery, cleanup, and intake from the gateway and from history.
+func (w *worker) listen(ctx context.Context) error {
+	return runStages(ctx,
+		w.subscriptions.Deliver,
+		func(ctx context.Context) error {
+			w.cleaner.Run(ctx)
+			return nil
+		},
+		func(ctx context.Context) error {
+			err := w.takeIn(ctx)
+			if errors.Is(err, event.ErrFull) {
+				_ = clock.Sleep(ctx, clock.System{}, fullGrace) // a signal cuts it short
+			}
+			return err
+		},
+	)
+}
+
+// takeIn checks for room and stores the first marks before it spends one of the day's identifies.
+func (w *worker) takeIn(ctx context.Context) error {
+	if err := w.inbox.MakeRoom(ctx); err != nil {
+		return err
+	}
+	history, err := backfill.Open(ctx, backfill.Config{
+		Scope: w.config.Scope, Inbox: w.inbox, Store: w.store, Discord: w.discord, Clock: clock.System{}, LookBack: w.config.Backfill, Logger: w.logger,
+	})
+	if err != nil {
+		return err
+	}
+	return runStages(ctx, w.inbox.Run, history.Run, func(ctx context.Context) error {
+		return w.discord.Listen(ctx, discord.Listener{
+			Guild: w.config.Scope.Guild,
+			Up:    history.Up,
+			Down:  func(string) { history.Down() },
+			Message: func(m message.Message) {
+				w.desk.Ledger.Echo(ctx, m)
+				history.Offer(ctx, m)
+			},
+		})
+	})
+}
