@@ -6,7 +6,7 @@ RACE    := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)
 BINDIR  ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(shell go env GOPATH)/bin))
 LINTER  ?= $(or $(wildcard $(CURDIR)/.tools/bin/golangci-lint),golangci-lint)
 
-.PHONY: build demo run install test lint tidy clean
+.PHONY: fuzz build demo run install test lint tidy clean
 
 build:
 	$(BUILD) -o bin/earshot-worker ./apps/worker
@@ -37,3 +37,11 @@ tidy:
 
 clean:
 	rm -rf bin dist
+
+FUZZTIME ?= 1m
+fuzz:
+	@set -e; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' core adapters); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\).*/\1/p' $$file); do \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) ./$$(dirname $$file); \
+		done; \
+	done

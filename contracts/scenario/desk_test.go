@@ -41,6 +41,7 @@ type sendStep struct {
 
 func runDesk(t *testing.T, story func(d *desk)) {
 	synctest.Test(t, func(t *testing.T) {
+		pass(20 * 365 * day) // the fake clock starts before Discord's ids do
 		d := &desk{T: t, store: memstore.New()}
 		d.ledger = d.worker("first", nil)
 		pass(time.Second)

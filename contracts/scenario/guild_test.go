@@ -1,0 +1,122 @@
+package scenario
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+const tag = "<@10> "
+
+// guild is a small Discord: the author's DM and one guild.
+type guild struct {
+	clock.System
+	mu       sync.Mutex
+	channels []message.Channel
+	threads  []message.Channel
+	messages []message.Message
+	faults   map[message.ID]*message.Fault // of reading history
+	requests int
+}
+
+func newGuild() *guild {
+	return &guild{channels: []message.Channel{{ID: channelID}}, faults: map[message.ID]*message.Fault{}}
+}
+
+func (g *guild) change(f func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	f()
+}
+
+// write adds a message to history alone. In the guild it mentions the bot, unless it is "chatter".
+func (g *guild) write(channel, author message.ID, text string) (m message.Message) {
+	time.Sleep(time.Millisecond)
+	m = message.Message{ID: message.IDBefore(time.Now()) + 1, Channel: channel, Time: time.Now(), Author: message.Author{ID: author}, Text: text}
+	if channel != dmID && text != "chatter" {
+		m.Text, m.Mentions = tag+text, []message.ID{botID}
+	}
+	g.change(func() {
+		g.messages = append(g.messages, m)
+		for _, list := range [][]message.Channel{g.channels, g.threads} {
+			if i := slices.IndexFunc(list, func(c message.Channel) bool { return c.ID == channel }); i >= 0 {
+				list[i].Last = m.ID
+			}
+		}
+	})
+	return m
+}
+
+func answer[T any](g *guild, f func() T) (result T, _ error) {
+	g.change(func() { g.requests, result = g.requests+1, f() })
+	return result, nil
+}
+
+func (g *guild) After(_ context.Context, channel, after message.ID) (page []message.Message, err error) {
+	g.change(func() {
+		if g.requests++; g.faults[channel] != nil {
+			err = g.faults[channel]
+		}
+		for _, m := range g.messages {
+			if m.Channel == channel && m.ID > after && len(page) < message.PageSize {
+				page = append(page, m)
+			}
+		}
+	})
+	return page, err
+}
+
+func (g *guild) Latest(context.Context, message.ID, int) ([]message.Message, error) {
+	panic("backfill reads forward")
+}
+
+func (g *guild) Place(_ context.Context, channel message.ID) (message.Place, error) {
+	if channel == dmID {
+		return message.Place{Kind: message.Direct}, nil
+	}
+	return message.Place{Kind: message.InGuild, Guild: guildID}, nil
+}
+
+func (g *guild) Direct(context.Context, message.ID) (message.Channel, error) {
+	return answer(g, func() message.Channel {
+		dm := message.Channel{ID: dmID}
+		for _, m := range g.messages {
+			if m.Channel == dmID {
+				dm.Last = m.ID
+			}
+		}
+		return dm
+	})
+}
+
+func (g *guild) Roles(context.Context, message.ID) (map[message.ID]message.Permissions, error) {
+	return answer(g, func() map[message.ID]message.Permissions {
+		return map[message.ID]message.Permissions{guildID: message.ViewChannel | message.ReadHistory}
+	})
+}
+
+func (g *guild) MemberRoles(context.Context, message.ID, message.ID) ([]message.ID, error) {
+	return answer(g, func() []message.ID { return nil })
+}
+
+func (g *guild) Channels(context.Context, message.ID) ([]message.Channel, error) {
+	return answer(g, func() []message.Channel { return slices.Clone(g.channels) })
+}
+
+func (g *guild) ActiveThreads(context.Context, message.ID) ([]message.Channel, error) {
+	return answer(g, func() []message.Channel {
+		return slices.DeleteFunc(slices.Clone(g.threads), func(c message.Channel) bool { return !c.Archived.IsZero() })
+	})
+}
+
+func (g *guild) ArchivedThreads(_ context.Context, channel message.ID, private bool, _ message.Channel) (message.Threads, error) {
+	return answer(g, func() message.Threads {
+		return message.Threads{Threads: slices.DeleteFunc(slices.Clone(g.threads), func(c message.Channel) bool {
+			return private || c.Parent != channel || c.Archived.IsZero()
+		})}
+	})
+}
