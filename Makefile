@@ -6,7 +6,7 @@ RACE    := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)
 BINDIR  ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(shell go env GOPATH)/bin))
 LINTER  ?= $(or $(wildcard $(CURDIR)/.tools/bin/golangci-lint),golangci-lint)
 
-.PHONY: fuzz build demo run install test lint tidy clean
+.PHONY: fuzz build demo run install test chaos lint tidy clean
 
 build:
 	$(BUILD) -o bin/earshot-worker ./apps/worker
@@ -24,6 +24,10 @@ install: build
 
 test:
 	go test $(RACE) -count=1 work
+
+# ARGS can override the kills or repeat a seed: make chaos ARGS='-kills 50 -seed 7'
+chaos:
+	go test ./contracts/acceptance -count=1 -v -timeout 0 -run Chaos -kills 200 $(ARGS)
 
 # At the root the linters see no package, so they run in each module. GOWORK=off shows that each stands alone.
 lint:

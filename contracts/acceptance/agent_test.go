@@ -36,12 +36,15 @@ type answer struct {
 	}
 }
 
-func (w *world) request(method string, params object) *http.Request {
+func (w *world) frame(method string, params object) string {
 	if params["_meta"] == nil {
 		params["_meta"] = draft
 	}
-	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, must(json.Marshal(params))(w))
-	request := must(http.NewRequestWithContext(w.ctx, http.MethodPost, w.url, strings.NewReader(body)))(w)
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, must(json.Marshal(params))(w))
+}
+
+func (w *world) request(method string, params object) *http.Request {
+	request := must(http.NewRequestWithContext(w.ctx, http.MethodPost, w.url, strings.NewReader(w.frame(method, params))))(w)
 	request.Header = http.Header{
 		"Authorization": {"Bearer " + bearer}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 		"Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {method},

@@ -38,7 +38,7 @@ func TestAGivenUpEventOwesAGapAndBlocksNothing(t *testing.T) {
 func TestUnsubscribingAndExpiryStopDelivery(t *testing.T) {
 	w := running(t)
 	left := w.subscriber(dms)
-	result[object](w, "events/unsubscribe", object{"name": dms, "delivery": object{"url": left.url}})
+	left.unsubscribe()
 	lapsed := w.receiver(dms)
 	w.await("subscription expired", lapsed.subscribe(object{"ttlMs": 1000}).ID)
 

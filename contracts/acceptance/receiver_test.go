@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,8 @@ const (
 
 	dms      = "message.created"
 	mentions = "message.mentioned"
+
+	hangUp = 0 // in place of a status
 )
 
 // webhook is one POST whose signature the reference library has accepted.
@@ -32,6 +35,7 @@ type webhook struct {
 
 	header http.Header
 	body   []byte
+	status int // what the receiver answered
 }
 
 func (h webhook) signedWith(secret string) bool {
@@ -78,9 +82,12 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		fmt.Fprintf(w, `{"challenge":%q}`, hook.Challenge)
 		return
 	}
-	status := (*r.answer.Load())(hook)
+	hook.status = (*r.answer.Load())(hook)
 	r.got <- hook
-	w.WriteHeader(status)
+	if hook.status == hangUp {
+		panic(http.ErrAbortHandler)
+	}
+	w.WriteHeader(hook.status)
 }
 
 func (r *receiver) params(more object) object {
@@ -104,6 +111,11 @@ func (r *receiver) subscribe(more object) subscribed {
 	return result[subscribed](r.w, "events/subscribe", r.params(more))
 }
 
+func (r *receiver) unsubscribe() {
+	r.w.Helper()
+	result[object](r.w, "events/unsubscribe", object{"name": r.name, "delivery": object{"url": r.url}})
+}
+
 func (r *receiver) next() webhook {
 	r.w.Helper()
 	select {
@@ -123,6 +135,17 @@ func (r *receiver) expect(labels ...string) (last webhook) {
 		require.Equal(r.w, label, last.EventID+last.Type)
 	}
 	return last
+}
+
+// distinct takes webhooks until it has n event ids or control types, and returns them without repeats.
+func (r *receiver) distinct(n int) (labels []string) {
+	r.w.Helper()
+	for len(labels) < n {
+		if hook := r.next(); !slices.Contains(labels, hook.EventID+hook.Type) {
+			labels = append(labels, hook.EventID+hook.Type)
+		}
+	}
+	return labels
 }
 
 // skip drops repeats of an event, and returns the first other webhook.

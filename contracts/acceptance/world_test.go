@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -50,6 +51,7 @@ type world struct {
 	*testing.T
 	ctx      context.Context
 	discord  *discordtest.Server
+	ahead    *atomic.Int64 // how far Discord's clock has been moved on
 	home     string
 	stateDir string
 	settings []string // for both programs; a later one wins
@@ -60,22 +62,21 @@ type world struct {
 }
 
 // newWorld starts nothing but Discord.
-func newWorld(t *testing.T, settings ...string) *world {
-	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), patient)
-	t.Cleanup(cancel)
-	return buildWorld(ctx, t, discordtest.Options{}, settings...)
-}
+func newWorld(t *testing.T, settings ...string) *world { return newWorldFor(t, patient, settings...) }
 
-func buildWorld(ctx context.Context, t *testing.T, options discordtest.Options, settings ...string) *world {
-	discord, err := discordtest.New(options)
+func newWorldFor(t *testing.T, limit time.Duration, settings ...string) *world {
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
+	t.Cleanup(cancel)
+	ahead := new(atomic.Int64)
+	discord, err := discordtest.New(discordtest.Options{Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }})
 	require.NoError(t, err)
 	t.Cleanup(discord.Close)
 	home, err := os.MkdirTemp("", "earshot") // t.TempDir can be too long for a socket
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
 
-	w := &world{T: t, ctx: ctx, discord: discord, home: home, stateDir: filepath.Join(home, "state")}
+	w := &world{T: t, ctx: ctx, discord: discord, ahead: ahead, home: home, stateDir: filepath.Join(home, "state")}
 	w.settings = append([]string{
 		"MCP_EVENTS_OWNER=me", "MCP_EVENTS_STATE_DIR=" + w.stateDir, "LOG_LEVEL=trace", "GORACE=atexit_sleep_ms=0",
 		"DISCORD_API_URL=" + discord.URL, "DISCORD_EXPECTED_BOT_ID=" + discord.BotID,
@@ -126,6 +127,27 @@ func (w *world) startWorker(settings ...string) {
 	w.await("gateway up")
 }
 
+// awaitBackfill waits until the worker has made its nth complete pass over both scopes.
+func (w *world) awaitBackfill(n int) {
+	w.Helper()
+	for _, scope := range []string{"scope=dm", "scope=guild"} {
+		must(w.worker.AwaitNth(w.ctx, n, "backfill complete", scope))(w)
+	}
+}
+
+// outage stops a worker that has caught up, runs meanwhile, and lets another worker catch up.
+func (w *world) outage(meanwhile func(), settings ...string) {
+	w.Helper()
+	w.awaitBackfill(1)
+	w.stop(w.worker)
+	meanwhile()
+	w.startWorker(settings...)
+	w.awaitBackfill(1)
+}
+
+// pass moves Discord's clock on. A worker sees that as time in which it was not running.
+func (w *world) pass(d time.Duration) { w.ahead.Add(int64(d)) }
+
 func (w *world) startServer(settings ...string) {
 	w.server = w.spawn(w.command("server", settings, "serve", "--http", "--port", "0"))
 	w.url = must(w.server.URL(w.ctx))(w)
@@ -156,10 +178,25 @@ func (w *world) refusal(app string, settings []string, args ...string) string {
 }
 
 // dm sends a DM, waits until it is recorded, and returns its event id.
-func (w *world) dm(text string) string { return w.recorded("discord_dm_" + w.discord.DM(text).ID) }
+func (w *world) dm(text string) string { return w.recorded(w.eventID(w.discord.DM(text))) }
 
 func (w *world) mention(channelID, text string) string {
-	return w.recorded("discord_mention_" + w.discord.Mention(channelID, text).ID)
+	return w.recorded(w.eventID(w.discord.Mention(channelID, text)))
+}
+
+func (w *world) eventID(m discordtest.Message) string {
+	if m.ChannelID == w.discord.DMChannelID {
+		return "discord_dm_" + m.ID
+	}
+	return "discord_mention_" + m.ID
+}
+
+// write addresses the bot n times in a conversation, waits for nothing, and returns the event ids.
+func (w *world) write(channelID string, n int) (eventIDs []string) {
+	for range n {
+		eventIDs = append(eventIDs, w.eventID(w.discord.Mention(channelID, "PRIVATE question")))
+	}
+	return eventIDs
 }
 
 func (w *world) recorded(eventID string) string {
@@ -174,6 +211,19 @@ func (w *world) stored() (all string) {
 	}
 	return all
 }
+
+// backUp copies the store of a stopped worker, and returns a function that puts the copy back.
+func (w *world) backUp() (restore func()) {
+	backup := w.TempDir()
+	require.NoError(w, os.CopyFS(backup, os.DirFS(w.stateDir)))
+	return func() {
+		w.wipe()
+		require.NoError(w, os.CopyFS(w.stateDir, os.DirFS(backup)))
+	}
+}
+
+// wipe deletes the store of a stopped worker.
+func (w *world) wipe() { require.NoError(w, os.RemoveAll(w.stateDir)) }
 
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
