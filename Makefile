@@ -23,7 +23,7 @@ install: build
 	install bin/earshot-worker bin/earshot-server "$(DESTDIR)$(BINDIR)"
 
 test:
-	go test $(RACE) -count=1 work
+	go test $(RACE) -count=1 -parallel 8 work
 
 # ARGS can override the kills or repeat a seed: make chaos ARGS='-kills 50 -seed 7'
 chaos:

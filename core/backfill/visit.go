@@ -20,8 +20,10 @@ func (p *pass) visit(ctx context.Context, c conversation, since moment) (err err
 	}
 	switch {
 	case c.readable && mark.covers(c.last):
+	case c.readable && p.LookBack == 0 && c.unlisted:
+		p.visited[c.id] = false // without a read, only the archives can tell whether it moved
 	case c.readable && p.LookBack == 0:
-		err = p.skip(ctx, c, &mark, since.outage && !c.unlisted, "MCP_EVENTS_BACKFILL is 0")
+		err = p.skip(ctx, c, &mark, since.outage, "MCP_EVENTS_BACKFILL is 0")
 	case c.readable:
 		if err = p.read(ctx, c, &mark, since.outage); !refused(err) {
 			break

@@ -1,0 +1,86 @@
+package simulation
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// partFormat begins each part of a reply, so that a message in Discord tells which call it came from.
+const partFormat = "to %d text %d part %d of %d"
+
+type part struct {
+	question           message.ID
+	text, index, parts int
+}
+
+func parsePart(text string) (p part, err error) {
+	_, err = fmt.Sscanf(text, partFormat, (*uint64)(&p.question), &p.text, &p.index, &p.parts)
+	return p, err
+}
+
+// replyText returns paragraphs of which no two fit in one message.
+func replyText(question message.ID, text, parts int) string {
+	paragraphs := make([]string, parts)
+	for i := range paragraphs {
+		if paragraphs[i] = fmt.Sprintf(partFormat, uint64(question), text, i, parts); i < parts-1 {
+			paragraphs[i] += " " + strings.Repeat("x", 1940)
+		}
+	}
+	return strings.Join(paragraphs, "\n\n")
+}
+
+// answer makes a few calls for one event: at once or much later, mostly with the same text.
+func (w *world) answer(eventID string, question *said, r *rand.Rand) {
+	// The length belongs to the question, so that the calls after a repeated delivery are identical too.
+	parts := 1
+	if n := rand.New(rand.NewPCG(w.seed, uint64(question.ID))).IntN(50); n < 4 {
+		parts = 2 + n/3
+	}
+	for range 1 + r.IntN(3) {
+		wait := upTo(r, pick(r, 10*time.Millisecond, 10*time.Millisecond, 20*time.Second, 10*time.Minute))
+		text := pick(r, 0, 0, 0, 0, 1)
+		w.tasks.Go(func() {
+			if pause(w.ctx, wait) {
+				w.callReply(eventID, question, text, parts)
+			}
+		})
+	}
+}
+
+func (w *world) callReply(eventID string, question *said, text, parts int) {
+	var k *worker
+	if w.locked(func() { k = w.worker }); k == nil {
+		return
+	}
+	receipt, err := k.desk.Reply(k.ctx, tool.ReplyRequest{EventID: eventID, Content: replyText(question.ID, text, parts)})
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if k.ctx.Err() != nil {
+		return
+	}
+	w.note("agent: text %d for %s: %s %v, error %v", text, eventID, receipt.Status, receipt.MessageIDs, err)
+	switch {
+	case errors.Is(err, tool.ReplyChanged):
+		w.count("other text refused")
+	case errors.As(err, new(*tool.Refusal)):
+	case err != nil:
+		w.breach("a reply to %s failed on a sound store: %v", question.ID, err)
+	default:
+		w.checkReceipt(receipt, question, text, parts)
+		w.count("reply " + string(receipt.Status))
+		if len(receipt.MessageIDs) > 1 {
+			w.count("reply in parts")
+		}
+		if receipt.Reconciled && receipt.Reason == "" {
+			w.count("evidence")
+		} else if receipt.Reconciled && receipt.Status == tool.Sent {
+			w.count("forgotten reply found")
+		}
+	}
+}

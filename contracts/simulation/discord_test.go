@@ -1,0 +1,145 @@
+package simulation
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// discord is two DMs and a guild. It takes no notice of nonces, so any repeated send shows.
+type discord struct {
+	w        *world
+	channels []*message.Channel // of the guild, threads included
+	messages []*said
+	lastID   message.ID
+
+	faultsUntil time.Time
+	faultShare  float64
+	cutUntil    time.Time
+}
+
+// said is a message, and what the model knows of it.
+type said struct {
+	message.Message
+	at      time.Time
+	name    string // of the event that it must become, if it is authorized
+	dropped bool   // by the gateway, within a session
+	deleted bool
+	logged  []*node // more than one after a restore
+	replies []*said
+}
+
+func newDiscord(w *world) *discord {
+	return &discord{w: w, channels: []*message.Channel{{ID: 40}, {ID: 41}}}
+}
+
+func (d *discord) newID() message.ID {
+	d.lastID = max(d.lastID, message.IDBefore(time.Now())) + 1
+	return d.lastID
+}
+
+func (d *discord) anyChannel(r *rand.Rand) message.ID { return pick(r, d.channels...).ID }
+
+// channel returns nil for a DM.
+func (d *discord) channel(id message.ID) *message.Channel {
+	if i := slices.IndexFunc(d.channels, func(c *message.Channel) bool { return c.ID == id }); i >= 0 {
+		return d.channels[i]
+	}
+	return nil
+}
+
+func (d *discord) find(id message.ID) *said {
+	if i := slices.IndexFunc(d.messages, func(m *said) bool { return m.ID == id }); i >= 0 {
+		return d.messages[i]
+	}
+	return nil
+}
+
+func (d *discord) place(channel message.ID) message.Place {
+	if d.channel(channel) == nil {
+		return message.Place{Kind: message.Direct}
+	}
+	return message.Place{Kind: message.InGuild, Guild: guildID}
+}
+
+func (d *discord) startThread(r *rand.Rand) message.ID {
+	d.channels = append(d.channels, &message.Channel{ID: d.newID(), Parent: pick(r, d.channels[:2]...).ID})
+	return d.lastID
+}
+
+// archive spares a thread with a message that the gateway has dropped and no pass has found yet: the
+// archives are searched only after an outage, so that loss is a known limit.
+func (d *discord) archive(id message.ID) {
+	unseen := slices.ContainsFunc(d.messages, func(m *said) bool { return m.Channel == id && m.dropped && len(m.logged) == 0 })
+	if c := d.channel(id); c.Parent != 0 && c.Archived.IsZero() && !unseen {
+		c.Archived = time.Now()
+		d.w.note("thread %s is archived", id)
+		d.w.count("archive")
+	}
+}
+
+// write adds a person's message. In the guild it is addressed to the bot, or it is chatter.
+func (d *discord) write(channel, author message.ID, addressed bool) {
+	m := &said{Message: message.Message{Channel: channel, Author: message.Author{ID: author}, Text: "hello"}}
+	switch inGuild := d.channel(channel) != nil; {
+	case !inGuild && author == authorID:
+		m.name = tool.DMEvent
+	case inGuild && addressed:
+		m.Text, m.Mentions = "<@"+botID.String()+"> hello", []message.ID{botID}
+		if author == authorID || d.w.scope.MentionAuthors == nil {
+			m.name = tool.MentionEvent
+		}
+	}
+	d.add(m)
+	d.w.note("%s writes %s in %s, event %q", author, m.ID, channel, m.name)
+	d.dispatch(m, "")
+}
+
+func (d *discord) add(m *said) {
+	m.ID, m.at = d.newID(), time.Now()
+	m.Time = m.ID.Time()
+	d.messages = append(d.messages, m)
+	if c := d.channel(m.Channel); c != nil {
+		c.Last, c.Archived = m.ID, time.Time{} // writing revives a thread
+	}
+}
+
+func (d *discord) post(out message.Outgoing) message.ID {
+	m := &said{Message: message.Message{
+		Channel: out.Channel, Type: message.Reply, Author: message.Author{ID: botID, Bot: true}, Text: out.Text,
+		Reference: &message.Reference{Message: out.Answers, Channel: out.Channel},
+	}}
+	d.add(m)
+	d.w.note("the bot writes %s in %s: %.40q", m.ID, m.Channel, m.Text)
+	d.w.replied(m)
+	if d.w.echoes {
+		d.dispatch(m, out.Nonce)
+	}
+	return m.ID
+}
+
+func (d *discord) history(channel, after message.ID) (page []message.Message) {
+	for _, m := range d.messages {
+		if m.Channel != channel || m.ID <= after || m.deleted {
+			continue
+		}
+		shown := m.Message
+		if m.Reference != nil && d.find(m.Reference.Message).deleted {
+			shown.Reference = nil
+		}
+		page = append(page, shown)
+	}
+	return page
+}
+
+func (d *discord) list(wanted func(*message.Channel) bool) (found []message.Channel) {
+	for _, c := range d.channels {
+		if wanted(c) {
+			found = append(found, *c)
+		}
+	}
+	return found
+}

@@ -1,0 +1,9 @@
+// Package simulation drives the real core through seeded histories of messages, faults and crashes on
+// a fake clock, and checks each against the four promises. It holds only tests.
+//
+// A failure names its seed. To replay that history with a trace:
+//
+//	go test ./contracts/simulation -run Histories -v -seed 42
+//
+// The flag -histories sets how many seeds are run.
+package simulation

@@ -1,0 +1,154 @@
+package simulation
+
+import (
+	"slices"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// judge checks what only a settled history shows. The other checks run as things happen.
+func (w *world) judge() {
+	for _, m := range w.discord.messages {
+		if m.name != "" {
+			w.subscriberOf(m.name).checkFate(m)
+		}
+	}
+	for _, s := range w.subscribers {
+		s.checkOrder()
+	}
+}
+
+// checkEnvelope reports whether the event is authorized, and has the id that its message always has.
+func (s *subscriber) checkEnvelope(p post, n *node) bool {
+	m := s.w.discord.find(p.Data.Message)
+	prefix := map[string]string{tool.DMEvent: "discord_dm_", tool.MentionEvent: "discord_mention_"}[s.name]
+	switch {
+	case m == nil || m.name != s.name:
+		s.w.breach("admission: %s got %s, which is not authorized", s.name, p.EventID)
+	case m != n.said || p.EventID != prefix+m.ID.String() || p.Data.Channel != m.Channel || p.Data.Text != m.Text:
+		s.w.breach("order: %s does not have the id, cursor and content of message %s", p.EventID, m.ID)
+	default:
+		return true
+	}
+	return false
+}
+
+// checkFate wants a message delivered, or else both a cause for its loss and a report of that very loss.
+func (s *subscriber) checkFate(m *said) {
+	if _, delivered := s.first[m]; delivered {
+		return
+	}
+	w := s.w
+	for _, n := range m.logged {
+		switch {
+		case !s.told(n):
+		case s.refused[n]:
+			w.count("loss by give-up")
+			return
+		case !n.pruned.IsZero():
+			w.count("loss by cleanup")
+			return
+		}
+	}
+	for _, warned := range w.model.losses[m.Channel] {
+		if gap := w.gapBefore(warned, s.name); gap != nil && gap.at.After(m.at) && w.beyondRecovery(m, warned) && s.told(gap) {
+			w.count("loss by outage")
+			return
+		}
+	}
+	w.breach("silent loss: message %s in %s (logged %d times) was neither delivered nor reported", m.ID, m.Channel, len(m.logged))
+}
+
+func (w *world) gapBefore(t time.Time, name string) *node {
+	for _, gap := range slices.Backward(w.model.gaps) {
+		if gap.Name == name && !gap.at.After(t) {
+			return gap
+		}
+	}
+	return nil
+}
+
+// beyondRecovery reports whether a message was older than the look-back, or than a removed event.
+func (w *world) beyondRecovery(m *said, t time.Time) bool {
+	return t.Sub(m.at) > w.lookBack || slices.ContainsFunc(w.discord.messages, func(younger *said) bool {
+		return !younger.Time.Before(m.Time) && slices.ContainsFunc(younger.logged, func(n *node) bool { return !n.pruned.IsZero() && n.pruned.Before(t) })
+	})
+}
+
+// told reports whether the subscriber heard a report whose cursor is at or after a lost entry. A report
+// of some later loss is not enough: one must have been offered before any event that follows the entry.
+func (s *subscriber) told(lost *node) bool {
+	passed := time.Now()
+	if i := slices.IndexFunc(s.heard, func(r receipt) bool { return r.reaches(lost) }); i >= 0 {
+		passed = s.heard[i].at
+	}
+	var offered, heard bool
+	for _, r := range s.reports {
+		if r.through.reaches(lost) {
+			offered, heard = offered || r.at.Before(passed), heard || r.heard
+		}
+	}
+	return offered && heard
+}
+
+// checkOrder compares each first delivery with all before it, back to the last restore.
+func (s *subscriber) checkOrder() {
+	w := s.w
+	for i, late := range s.heard {
+		for _, early := range s.heard[:i] {
+			m, ahead := late.said, early.said
+			switch {
+			case w.model.restoredBetween(early.at, late.at):
+			case !late.reaches(early.node):
+				w.breach("order: %s came after %s, against the log", late.ID, early.ID)
+			case m.Channel != ahead.Channel || m.ID > ahead.ID:
+			case !m.dropped && !anyBetween(w.model.timeouts[m.Channel], m.at, early.node.at):
+				w.breach("order: %s came after %s, against their conversation", late.ID, early.ID)
+			}
+		}
+	}
+}
+
+// replied checks a message of the bot as it appears. The replies to a question must be the parts of one text, in order.
+func (w *world) replied(m *said) {
+	p, err := parsePart(m.Text)
+	question := w.discord.find(p.question)
+	if err != nil || question == nil {
+		w.breach("destination: the bot wrote what no agent said: %.40q", m.Text)
+		return
+	}
+	if m.Channel != question.Channel || m.Reference.Message != question.ID {
+		w.breach("destination: the reply to %s in %s went to %s in %s", question.ID, question.Channel, m.Reference.Message, m.Channel)
+	}
+	earlier := question.replies
+	question.replies = append(earlier, m)
+	// A restored store knows of earlier replies only by their reference, which goes with the question.
+	if len(earlier) > 0 && question.deleted && w.model.restoredBetween(earlier[0].at, m.at) {
+		return
+	}
+	if p.index != len(earlier) || slices.ContainsFunc(earlier, func(e *said) bool { return !e.hasText(p.text) }) {
+		w.breach("double reply: %.40q follows %d earlier messages for that question", m.Text, len(earlier))
+	}
+}
+
+func (m *said) hasText(text int) bool {
+	p, err := parsePart(m.Text)
+	return err == nil && p.text == text
+}
+
+func (w *world) checkReceipt(receipt tool.Receipt, question *said, text, parts int) {
+	if receipt.Channel != question.Channel {
+		w.breach("destination: the receipt for %s names channel %s", question.ID, receipt.Channel)
+	}
+	// With a reason, sent says that the store had forgotten an answer, which may have another text.
+	asAsked := receipt.Status == tool.Sent && receipt.Reason == ""
+	missing := slices.ContainsFunc(receipt.MessageIDs, func(id message.ID) bool {
+		m := w.discord.find(id)
+		return !slices.Contains(question.replies, m) || asAsked && !m.hasText(text)
+	})
+	if n := len(receipt.MessageIDs); missing || receipt.Status == tool.Sent && n == 0 || asAsked && n != parts {
+		w.breach("false receipt: Discord lacks the reply to %s that is %s as %v", question.ID, receipt.Status, receipt.MessageIDs)
+	}
+}

@@ -1,0 +1,108 @@
+package simulation
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+const restLatency = 120 * time.Millisecond
+
+// request is one call to Discord, which may fail before or after its effect.
+func request[T any](ctx context.Context, k *worker, label string, effect func(*discord) T) (result T, err error) {
+	w, d := k.w, k.w.discord
+	err = k.call(ctx, label, restLatency, func() error {
+		r := w.dice("fault of " + label)
+		if time.Now().After(d.faultsUntil) || r.Float64() >= d.faultShare {
+			result = effect(d)
+			return nil
+		}
+		fault := &message.Fault{Kind: message.Uncertain, Status: 502}
+		switch sending, n := label[:4] == "Send", r.IntN(10); {
+		case n < 2:
+			fault = &message.Fault{Kind: message.RateLimited, Status: 429, Wait: upTo(r, pick(r, time.Second, time.Minute))}
+			w.count("429")
+		case n < 3:
+			fault = &message.Fault{Kind: message.Unreached, Detail: "no connection"}
+		case n < 4 && sending:
+			fault = &message.Fault{Kind: message.Refused, Status: 403, Code: 50013}
+		case n < 8 && sending:
+			effect(d)
+			w.count("send failed after its effect")
+		}
+		w.note("%s fails: %v", label, fault)
+		return fault
+	})
+	if err == nil || message.FaultOf(err).Kind == message.Uncertain {
+		// The answer travels too, so the world can change under it.
+		time.Sleep(upTo(w.dice("answer to "+label), restLatency))
+	}
+	return result, err
+}
+
+func (k *worker) Send(ctx context.Context, out message.Outgoing) (message.ID, error) {
+	return request(ctx, k, "Send to "+out.Answers.String(), func(d *discord) message.ID { return d.post(out) })
+}
+
+func (k *worker) After(ctx context.Context, channel, after message.ID) ([]message.Message, error) {
+	return request(ctx, k, "After "+after.String()+" in "+channel.String(), func(d *discord) []message.Message {
+		page := d.history(channel, after)
+		return page[:min(len(page), message.PageSize)]
+	})
+}
+
+func (k *worker) Latest(ctx context.Context, channel message.ID, limit int) ([]message.Message, error) {
+	return request(ctx, k, "Latest in "+channel.String(), func(d *discord) []message.Message {
+		page := d.history(channel, 0)
+		slices.Reverse(page)
+		return page[:min(len(page), limit)]
+	})
+}
+
+func (k *worker) Place(ctx context.Context, channel message.ID) (message.Place, error) {
+	return request(ctx, k, "Place "+channel.String(), func(d *discord) message.Place { return d.place(channel) })
+}
+
+func (k *worker) Direct(ctx context.Context, _ message.ID) (message.Channel, error) {
+	return request(ctx, k, "Direct", func(d *discord) message.Channel {
+		dm := message.Channel{ID: dmID}
+		for _, m := range d.messages {
+			if m.Channel == dmID {
+				dm.Last = m.ID
+			}
+		}
+		return dm
+	})
+}
+
+func (k *worker) Roles(ctx context.Context, guild message.ID) (map[message.ID]message.Permissions, error) {
+	return request(ctx, k, "Roles", func(*discord) map[message.ID]message.Permissions {
+		return map[message.ID]message.Permissions{guild: message.ViewChannel | message.ReadHistory}
+	})
+}
+
+func (k *worker) MemberRoles(ctx context.Context, _, _ message.ID) ([]message.ID, error) {
+	return request(ctx, k, "MemberRoles", func(*discord) []message.ID { return nil })
+}
+
+func (k *worker) Channels(ctx context.Context, _ message.ID) ([]message.Channel, error) {
+	return request(ctx, k, "Channels", func(d *discord) []message.Channel {
+		return d.list(func(c *message.Channel) bool { return c.Parent == 0 })
+	})
+}
+
+func (k *worker) ActiveThreads(ctx context.Context, _ message.ID) ([]message.Channel, error) {
+	return request(ctx, k, "ActiveThreads", func(d *discord) []message.Channel {
+		return d.list(func(c *message.Channel) bool { return c.Parent != 0 && c.Archived.IsZero() })
+	})
+}
+
+func (k *worker) ArchivedThreads(ctx context.Context, channel message.ID, private bool, _ message.Channel) (message.Threads, error) {
+	return request(ctx, k, "ArchivedThreads of "+channel.String(), func(d *discord) message.Threads {
+		threads := d.list(func(c *message.Channel) bool { return !private && c.Parent == channel && !c.Archived.IsZero() })
+		slices.SortFunc(threads, func(a, b message.Channel) int { return b.Archived.Compare(a.Archived) })
+		return message.Threads{Threads: threads}
+	})
+}

@@ -1,0 +1,92 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const usualHistories = 1000
+
+var (
+	oneSeed   = flag.Uint64("seed", 0, "replay this history alone, with a trace")
+	histories = flag.Uint64("histories", usualHistories, "run the seeds from 1 to this")
+)
+
+// expected is what must happen somewhere in a run, or the histories have become too tame to prove anything.
+var expected = []string{
+	"crash before a call", "crash after a call", "restore", "prune", "archive", "deleted question",
+	"duplicate", "drop", "resume", "new session", "hold timed out", "429", "send failed after its effect",
+	"event delivered", "event repeated", "event recovered", "lost acknowledgement", "refresh", "resubscribe", "gap heard", "truncated heard",
+	"loss by give-up", "loss by cleanup", "loss by outage",
+	"reply sent", "reply failed", "reply needs_review", "reply in parts", "other text refused",
+	"evidence", "evidence from an echo", "forgotten reply found",
+}
+
+func play(t *testing.T, seed uint64, traced bool) (w *world) {
+	synctest.Test(t, func(*testing.T) {
+		time.Sleep(26 * 365 * day) // the fake clock starts before the first Discord id
+		w = newWorld(seed, traced)
+		w.play()
+		w.judge()
+	})
+	return w
+}
+
+func TestHistoriesKeepTheFourPromises(t *testing.T) {
+	if *oneSeed != 0 {
+		w := play(t, *oneSeed, true)
+		fmt.Println(w.traceText())
+		require.Empty(t, w.broken)
+		return
+	}
+
+	var (
+		next   atomic.Uint64
+		mu     sync.Mutex
+		failed int
+		tally  = map[string]int{}
+	)
+	t.Run("share", func(t *testing.T) {
+		for range 4 {
+			t.Run("", func(t *testing.T) {
+				t.Parallel()
+				for seed := next.Add(1); seed <= *histories; seed = next.Add(1) {
+					w := play(t, seed, false)
+					mu.Lock()
+					for what, n := range w.tally {
+						tally[what] += n
+					}
+					if len(w.broken) > 0 {
+						failed++
+						t.Errorf("-seed %d: %s", seed, w.broken[0])
+					}
+					mu.Unlock()
+				}
+			})
+		}
+	})
+	assert.Zero(t, failed, "histories that broke a promise, of %d", *histories)
+	var counts []string
+	for _, what := range expected {
+		counts = append(counts, fmt.Sprintf("%7d %s", tally[what], what))
+		if *histories >= usualHistories {
+			assert.Positive(t, tally[what], "no history had this: %s", what)
+		}
+	}
+	t.Log("\n" + strings.Join(counts, "\n"))
+}
+
+func TestASeedRepeatsItsHistory(t *testing.T) {
+	for seed := range *histories / 100 {
+		require.Equal(t, play(t, seed+1, true).traceText(), play(t, seed+1, true).traceText(), "-seed %d", seed+1)
+	}
+}

@@ -1,0 +1,129 @@
+package simulation
+
+import (
+	"slices"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+const (
+	steps = 36
+	// settling outlasts backfill's longest backoff, a further pass, and a refresh.
+	settling = 11 * time.Minute
+)
+
+// play tells the story, lets everything settle, and stops.
+func (w *world) play() {
+	w.tasks.Go(w.supervise)
+	time.Sleep(5 * time.Second)
+	for _, s := range w.subscribers {
+		w.tasks.Go(s.stay)
+	}
+	time.Sleep(5 * time.Second)
+
+	for range steps {
+		w.locked(w.step)
+		time.Sleep(upTo(w.story, pick(w.story, 20*time.Millisecond, 20*time.Millisecond, time.Second, 20*time.Second, 4*time.Minute)))
+	}
+
+	var calmAt time.Time
+	w.locked(func() {
+		w.note("no more faults begin")
+		w.trouble(0)
+		calmAt, w.ending = w.calmAt, true
+	})
+	time.Sleep(time.Until(calmAt) + settling)
+	w.end()
+	w.tasks.Wait()
+}
+
+func (w *world) step() {
+	r, d := w.story, w.discord
+	length := upTo(r, pick(r, 5*time.Second, time.Minute, 5*time.Minute, 25*time.Minute))
+	s := pick(r, w.subscribers...)
+	switch n := r.IntN(100); {
+	case n < 38:
+		w.converse()
+	case n < 43:
+		d.write(pick(r, strangerDMID, d.anyChannel(r)), strangerID, true)
+	case n < 46:
+		channel := d.anyChannel(r)
+		for range pick(r, 1, 1, 1, 1, 1, 1, message.PageSize+5) {
+			d.write(channel, authorID, false)
+		}
+	case n < 50:
+		d.write(d.startThread(r), authorID, true)
+	case n < 54:
+		d.archive(d.anyChannel(r))
+	case n < 65:
+		if k := w.worker; k != nil {
+			k.fuse, k.lastEffect, k.downtime = 1+r.IntN(pick(r, 6, 25)), pick(r, true, false), length
+			w.converse()
+		}
+	case n < 67:
+		w.crash(length)
+	case n < 71:
+		w.backup = w.store.Clone()
+		w.note("backup")
+	case n < 74:
+		w.restoreNext = w.backup != nil
+		w.crash(length)
+	case n < 80:
+		d.cut(outage{unnoticed: upTo(r, pick(r, time.Second, 80*time.Second)), length: length, resumable: pick(r, true, false)})
+	case n < 86:
+		d.faultsUntil, d.faultShare = w.trouble(min(length, 5*time.Minute)), pick(r, 0.3, 0.3, 0.6, 1)
+		w.note("Discord fails %.0f%% of calls for %s", 100*d.faultShare, time.Until(d.faultsUntil))
+	case n < 94:
+		s.faultsUntil, s.faults = w.trouble(length), pick(r, moods...)
+		w.note("%s: the receiver fails for %s", s.name, length)
+	case n < 96:
+		s.awayUntil = w.trouble(length + w.ttl)
+		w.note("%s: no refresh for %s", s.name, length+w.ttl)
+	case len(s.heard) > 0:
+		if p := pick(r, s.heard...); n < 99 {
+			w.answer(p.node.ID, p.said, r)
+		} else {
+			p.said.deleted = true
+			w.count("deleted question")
+		}
+	}
+}
+
+func (w *world) converse() {
+	channel := pick(w.story, dmID, w.discord.anyChannel(w.story))
+	for range pick(w.story, 1, 1, 1, 2, 3) {
+		w.discord.write(channel, authorID, true)
+	}
+}
+
+func (w *world) crash(downtime time.Duration) {
+	if k := w.worker; k != nil {
+		k.downtime = downtime
+		k.die("crash while idle")
+	}
+}
+
+// supervise keeps one worker running.
+func (w *world) supervise() {
+	for w.ctx.Err() == nil {
+		var k *worker
+		w.locked(func() {
+			if w.restoreNext {
+				w.store, w.restoreNext = w.backup.Clone(), false
+				w.model.restores = append(w.model.restores, time.Now())
+				w.count("restore")
+			}
+			k = w.newWorker()
+		})
+		w.tasks.Go(k.run)
+		<-k.ctx.Done()
+		var downtime time.Duration
+		w.locked(func() { downtime = k.downtime })
+		pause(w.ctx, downtime)
+	}
+}
+
+func (w *world) subscriberOf(name string) *subscriber {
+	return w.subscribers[slices.IndexFunc(w.subscribers, func(s *subscriber) bool { return s.name == name })]
+}

@@ -1,0 +1,180 @@
+package simulation
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/callback"
+	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/protocol"
+)
+
+const (
+	hookOrigin = "https://agent.example/"
+	secret     = "whsec_AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+)
+
+var (
+	fine = callback.Outcome{Status: 204}
+	down = callback.Outcome{Fault: callback.Unreachable}
+	// lostAck is the one failure after which the receiver has the post.
+	lostAck = callback.Outcome{Fault: callback.AnswerTimeout}
+
+	// moods are the ways in which a receiver fails; each post meets one outcome of its mood.
+	moods = [][]callback.Outcome{
+		{down},
+		{{Status: 503, RetryAfter: 20 * time.Second}},
+		{{Status: 500}, {Status: 500}, {Status: 500}, fine},
+		{{Status: 410}, fine},
+		{{Status: 422}, {Status: 422}, {Status: 422}, fine},
+		{lostAck, fine},
+		{down, lostAck, {Status: 500}, {Status: 410}, fine},
+	}
+)
+
+// subscriber is the client of one event type: it keeps a cursor, refreshes, and receives.
+type subscriber struct {
+	w      *world
+	name   string
+	cursor *string
+
+	faults                 []callback.Outcome
+	faultsUntil, awayUntil time.Time
+
+	heard   []receipt           // first deliveries, in their order
+	first   map[*said]time.Time // when each came
+	refused map[*node]bool      // events to which it has said no
+	reports []report
+}
+
+type receipt struct {
+	*node
+	at time.Time
+}
+
+// report is a gap or a truncated result. One that was not heard was at least offered.
+type report struct {
+	through *node
+	at      time.Time
+	heard   bool
+}
+
+func newSubscriber(w *world, name string) *subscriber {
+	return &subscriber{w: w, name: name, first: map[*said]time.Time{}, refused: map[*node]bool{}}
+}
+
+// stay subscribes again and again from the stored cursor. The server decides whether that is a refresh.
+func (s *subscriber) stay() {
+	w := s.w
+	for wait := time.Duration(0); pause(w.ctx, wait); {
+		var k *worker
+		params := protocol.SubscribeParams{
+			Name: s.name, TTLMs: new(float64(w.ttl.Milliseconds())),
+			Delivery: protocol.Delivery{Mode: protocol.Webhook, URL: hookOrigin + s.name, Secret: secret},
+		}
+		w.locked(func() {
+			if params.Cursor = s.cursor; time.Now().After(s.awayUntil) {
+				k = w.worker
+			}
+		})
+		if wait = time.Minute + upTo(w.dice(s.name), time.Minute); k == nil {
+			continue
+		}
+		result, err := k.subscriptions.Subscribe(k.ctx, protocol.Caller{Principal: owner, Dialect: w.dialect}, params)
+		if err == nil {
+			w.locked(func() { s.subscribed(result, k.died.IsZero()) })
+			wait = w.ttl/4 + upTo(w.dice(s.name), w.ttl/4)
+		}
+	}
+}
+
+func (s *subscriber) subscribed(result protocol.SubscribeResult, answered bool) {
+	w, at := s.w, s.w.model.nodes[result.Cursor]
+	w.note("%s: subscribed at %d, truncated %t, answered %t", s.name, at.Position, result.Truncated, answered)
+	if result.Truncated {
+		s.reports = append(s.reports, report{at, time.Now(), answered})
+		w.count("truncated heard")
+	}
+	switch {
+	case !answered:
+		return
+	case result.DeliveryStatus != nil:
+		w.count("refresh")
+	case s.cursor != nil:
+		w.count("resubscribe")
+	}
+	s.cursor = &result.Cursor
+}
+
+// post is a webhook's body.
+type post struct {
+	Type                       protocol.ControlType
+	Challenge, Cursor, EventID string
+	Data                       inbox.Payload
+}
+
+func (k *worker) Post(ctx context.Context, request callback.Request) callback.Outcome {
+	outcome, s := down, k.w.subscriberOf(request.URL[len(hookOrigin):])
+	err := k.call(ctx, "Post to "+s.name, 40*time.Millisecond, func() error {
+		var p post
+		if err := json.Unmarshal(request.Body, &p); err != nil {
+			k.w.breach("a webhook is not JSON: %v", err)
+		}
+		outcome = s.receive(p)
+		return nil
+	})
+	if err == nil && outcome.Fault == lostAck.Fault {
+		pause(ctx, 10*time.Second)
+	}
+	return outcome
+}
+
+func (s *subscriber) receive(p post) callback.Outcome {
+	w, outcome := s.w, fine
+	if time.Now().Before(s.faultsUntil) {
+		outcome = pick(w.dice("mood of "+s.name), s.faults...)
+	}
+	taken := outcome.Accepted() || outcome.Fault == lostAck.Fault
+	if p.Type == protocol.Verification {
+		outcome.Body = fmt.Appendf(nil, `{"challenge":%q}`, p.Challenge)
+		return outcome
+	}
+	n := w.model.nodes[p.Cursor]
+	if n == nil {
+		w.breach("order: %s got %s%s with a cursor that no log has held", s.name, p.Type, p.EventID)
+		return outcome
+	}
+	w.note("%s: %s%s at %d, status %d, taken %t", s.name, p.Type, p.EventID, n.Position, outcome.Status, taken)
+	if taken {
+		if s.cursor = &p.Cursor; !outcome.Accepted() {
+			w.count("lost acknowledgement")
+		}
+	}
+	switch {
+	case p.Type == protocol.Gap:
+		if s.reports = append(s.reports, report{n, time.Now(), taken}); taken {
+			w.count("gap heard")
+		}
+	case !s.checkEnvelope(p, n):
+	case taken:
+		s.take(n)
+	case outcome.Connected():
+		s.refused[n] = true
+	}
+	return outcome
+}
+
+func (s *subscriber) take(n *node) {
+	if _, repeated := s.first[n.said]; repeated {
+		s.w.count("event repeated")
+	} else {
+		s.first[n.said] = time.Now()
+		s.heard = append(s.heard, receipt{n, time.Now()})
+		s.w.count("event delivered")
+	}
+	if r := s.w.dice("agent " + n.ID); r.IntN(2) == 0 {
+		s.w.answer(n.ID, n.said, r)
+	}
+}
