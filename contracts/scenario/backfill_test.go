@@ -111,7 +111,7 @@ func TestWithBackfillOffAnOutageIsAGapIfSomethingMoved(t *testing.T) {
 		in.lookBack = 0
 		in.start()
 		in.say(dmID, authorID, "heard")
-		pass(5 * time.Minute)
+		pass(15 * time.Minute)
 		in.outage(func() {})
 		in.outage(func() { in.write(dmID, authorID, "missed") })
 		in.outage(func() {})

@@ -20,6 +20,7 @@ type guild struct {
 	threads  []message.Channel
 	messages []message.Message
 	faults   map[message.ID]*message.Fault // of reading history
+	dmClosed bool
 	requests int
 }
 
@@ -81,16 +82,19 @@ func (g *guild) Place(_ context.Context, channel message.ID) (message.Place, err
 	return message.Place{Kind: message.InGuild, Guild: guildID}, nil
 }
 
-func (g *guild) Direct(context.Context, message.ID) (message.Channel, error) {
-	return answer(g, func() message.Channel {
-		dm := message.Channel{ID: dmID}
+func (g *guild) Direct(context.Context, message.ID) (dm message.Channel, err error) {
+	g.change(func() {
+		if g.requests++; g.dmClosed {
+			err = &message.Fault{Kind: message.Refused}
+		}
+		dm.ID = dmID
 		for _, m := range g.messages {
 			if m.Channel == dmID {
 				dm.Last = m.ID
 			}
 		}
-		return dm
 	})
+	return dm, err
 }
 
 func (g *guild) Roles(context.Context, message.ID) (map[message.ID]message.Permissions, error) {

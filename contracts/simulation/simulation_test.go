@@ -87,6 +87,10 @@ func TestHistoriesKeepTheFourPromises(t *testing.T) {
 
 func TestASeedRepeatsItsHistory(t *testing.T) {
 	for seed := range *histories / 100 {
-		require.Equal(t, play(t, seed+1, true).traceText(), play(t, seed+1, true).traceText(), "-seed %d", seed+1)
+		first, second := strings.Split(play(t, seed+1, true).traceText(), "\n"), strings.Split(play(t, seed+1, true).traceText(), "\n")
+		for i := range min(len(first), len(second)) {
+			require.Equal(t, first[i], second[i], "-seed %d", seed+1)
+		}
+		require.Equal(t, len(first), len(second), "-seed %d", seed+1)
 	}
 }

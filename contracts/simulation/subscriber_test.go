@@ -68,7 +68,7 @@ func newSubscriber(w *world, name string) *subscriber {
 // stay subscribes again and again from the stored cursor. The server decides whether that is a refresh.
 func (s *subscriber) stay() {
 	w := s.w
-	for wait := time.Duration(0); pause(w.ctx, wait); {
+	for wait := upTo(w.dice(s.name), time.Second); pause(w.ctx, wait); {
 		var k *worker
 		params := protocol.SubscribeParams{
 			Name: s.name, TTLMs: new(float64(w.ttl.Milliseconds())),

@@ -120,5 +120,5 @@ func (p *pass) visitArchive(ctx context.Context, s survey, channel message.Chann
 }
 
 func (s survey) conversation(channel, parent message.Channel) conversation {
-	return conversation{id: channel.ID, last: channel.Last, visible: s.bot.In(parent).Has(message.ViewChannel), readable: s.bot.CanRead(parent)}
+	return conversation{id: channel.ID, parent: channel.Parent, last: channel.Last, visible: s.bot.In(parent).Has(message.ViewChannel), readable: s.bot.CanRead(parent)}
 }

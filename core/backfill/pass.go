@@ -38,7 +38,7 @@ type pass struct {
 
 // conversation is a channel or thread, and what the bot may do in it.
 type conversation struct {
-	id, last          message.ID
+	id, parent, last  message.ID
 	visible, readable bool
 	// unlisted says that no list has it, so that last is unknown and no mark is kept for it.
 	unlisted bool
@@ -77,7 +77,14 @@ func (p *pass) walkDirect(ctx context.Context) (thorough bool, err error) {
 		direct, err := ask(ctx, p, func() (message.Channel, error) { return p.Discord.Direct(ctx, p.Scope.Author) })
 		if refused(err) {
 			p.Logger.Warn("cannot open the DM with MCP_EVENTS_AUTHOR_ID", "error", err)
-			return true, p.visitVanished(ctx)
+			// The DM keeps its mark, which is the only record of its id.
+			var known []conversation
+			for id := range p.marks {
+				if id != 0 {
+					known = append(known, conversation{id: id, last: unknown, visible: true, readable: true})
+				}
+			}
+			return true, p.visitAll(ctx, known)
 		}
 		if err != nil {
 			return false, err

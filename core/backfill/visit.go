@@ -23,16 +23,17 @@ func (p *pass) visit(ctx context.Context, c conversation, since moment) (err err
 	case c.readable && p.LookBack == 0 && c.unlisted:
 		p.visited[c.id] = false // without a read, only the archives can tell whether it moved
 	case c.readable && p.LookBack == 0:
-		err = p.skip(ctx, c, &mark, since.outage, "MCP_EVENTS_BACKFILL is 0")
+		err = p.skip(ctx, c, &mark, since.outage, true, "MCP_EVENTS_BACKFILL is 0")
 	case c.readable:
 		if err = p.read(ctx, c, &mark, since.outage); !refused(err) {
 			break
 		}
 		c.readable = false
-		fallthrough
+		err = p.skip(ctx, c, &mark, since.outage, known || !c.unlisted, "Discord refuses its history")
 	default:
 		// Only a conversation that was readable once has a mark.
-		err = p.skip(ctx, c, &mark, since.outage && known, "its history can no longer be read")
+		_, parentKnown := p.marks[c.parent]
+		err = p.skip(ctx, c, &mark, since.outage, known || c.parent != 0 && parentKnown, "its history can no longer be read")
 	}
 	if err != nil {
 		return err
@@ -48,15 +49,20 @@ func (p *pass) visit(ctx context.Context, c conversation, since moment) (err err
 	return nil
 }
 
-// skip moves a mark over history that is not read, with a gap if the gateway may have missed it too.
-func (p *pass) skip(ctx context.Context, c conversation, mark *Mark, missed bool, why string) error {
+// skip moves a mark over history that is not read. After an outage that is a gap, if the history was owed.
+func (p *pass) skip(ctx context.Context, c conversation, mark *Mark, outage, owed bool, why string) error {
 	if c.last <= mark.Last {
+		return nil
+	}
+	if !outage {
+		// The link may have died unnoticed, so the gateway vouches only for the time up to the previous pass.
+		mark.Last = max(mark.Last, min(c.last, message.IDBefore(p.marks[0].Confirmed)))
 		return nil
 	}
 	if mark.Last = c.last; c.last == unknown {
 		mark.Last = message.IDBefore(p.began)
 	}
-	if missed {
+	if owed {
 		return p.gap(ctx, c, why)
 	}
 	return nil

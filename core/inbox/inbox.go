@@ -69,6 +69,9 @@ func (in *Inbox) Offer(ctx context.Context, m message.Message) {
 		in.refuse(m, reason)
 		return
 	}
+	if ctx.Err() != nil {
+		return // the select would queue some and drop others, and backfill would add those out of order
+	}
 	select {
 	case in.queue <- m:
 	case <-ctx.Done():
