@@ -1,7 +1,6 @@
 package event
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 
@@ -42,10 +41,10 @@ func (c Catalog) Select(principal, name string, arguments json.RawMessage) (Sele
 	if i < 0 {
 		return Selection{}, protocol.UnknownEvent()
 	}
-	arguments, err := canonical(arguments)
+	arguments, err := protocol.Canonical(arguments)
 	if authorize := c[i].Authorize; err == nil && authorize != nil {
 		if arguments, err = authorize(principal, arguments); err == nil {
-			arguments, err = canonical(arguments)
+			arguments, err = protocol.Canonical(arguments)
 		}
 	}
 	return Selection{Name: name, Arguments: arguments, match: c[i].Match}, err
@@ -54,18 +53,4 @@ func (c Catalog) Select(principal, name string, arguments json.RawMessage) (Sele
 // Includes reports whether the entry is an event for this reader, or a gap in its event type.
 func (s Selection) Includes(e Entry) bool {
 	return e.Name == s.Name && (e.IsGap() || s.match == nil || s.match(s.Arguments, e.Event))
-}
-
-// canonical sorts keys at every depth and keeps numbers as they were written.
-func canonical(arguments json.RawMessage) (json.RawMessage, error) {
-	var object map[string]any // the shape is the type's business
-	decoder := json.NewDecoder(bytes.NewReader(arguments))
-	decoder.UseNumber()
-	if len(arguments) > 0 && decoder.Decode(&object) != nil {
-		return nil, protocol.InvalidParams.Errorf("arguments must be an object")
-	}
-	if object == nil {
-		return json.RawMessage("{}"), nil
-	}
-	return protocol.Encode(object)
 }

@@ -51,3 +51,17 @@ func jsonName(kind reflect.Kind) string {
 		return "a number"
 	}
 }
+
+// Canonical returns arguments in one spelling. It sorts keys at every depth and keeps numbers as they were written.
+func Canonical(arguments json.RawMessage) (json.RawMessage, error) {
+	var object map[string]any // the shape is the type's business
+	decoder := json.NewDecoder(bytes.NewReader(arguments))
+	decoder.UseNumber()
+	if len(arguments) > 0 && decoder.Decode(&object) != nil {
+		return nil, InvalidParams.Errorf("arguments must be an object")
+	}
+	if object == nil {
+		return json.RawMessage("{}"), nil
+	}
+	return Encode(object)
+}
