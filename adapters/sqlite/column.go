@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"database/sql/driver"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -39,3 +40,17 @@ func (m *millis) Scan(value any) error {
 type decimal message.ID
 
 func (d decimal) Value() (driver.Value, error) { return message.ID(d).String(), nil }
+
+// words is a list of strings as a JSON array.
+type words []string
+
+func (w words) Value() (driver.Value, error) {
+	text, err := json.Marshal([]string(w))
+	return string(text), err
+}
+
+func (w *words) Scan(value any) error {
+	text, _ := value.(string) // anything else fails to decode
+	*w = nil                  // or the decoder would reuse the previous row's array
+	return json.Unmarshal([]byte(text), w)
+}

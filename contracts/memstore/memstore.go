@@ -19,7 +19,7 @@ import (
 
 // Store is a store that lasts as long as the value does. It shares no memory with its callers.
 type Store struct {
-	mu sync.Mutex
+	mutex
 
 	logID    int64
 	floor    event.Point
@@ -65,12 +65,14 @@ func (s *Store) Clone() *Store {
 	}
 }
 
+type mutex struct{ mu sync.Mutex }
+
 // lock takes the mutex unless the context has ended.
-func (s *Store) lock(ctx context.Context) error {
-	s.mu.Lock()
+func (m *mutex) lock(ctx context.Context) error {
+	m.mu.Lock()
 	err := ctx.Err()
 	if err != nil {
-		s.mu.Unlock()
+		m.mu.Unlock()
 	}
 	return err
 }
