@@ -55,9 +55,7 @@ func TestADMThatCannotBeOpenedIsStillReadByItsMark(t *testing.T) {
 		in.start()
 		in.change(func() { in.dmClosed = true })
 		for _, text := range []string{"one", "two"} {
-			in.stop()
-			in.write(dmID, authorID, text)
-			in.start()
+			in.outage(func() { in.write(dmID, authorID, text) })
 		}
 		in.expect("one", "two")
 	})

@@ -82,7 +82,7 @@ func (w *world) step() {
 		w.note("%s: no refresh for %s", s.name, length+w.ttl)
 	case len(s.heard) > 0:
 		if p := pick(r, s.heard...); n < 99 {
-			w.answer(p.node.ID, p.said, r)
+			w.answer(p.ID, p.said, r)
 		} else {
 			p.said.deleted = true
 			w.count("deleted question")
