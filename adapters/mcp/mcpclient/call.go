@@ -1,0 +1,75 @@
+package mcpclient
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/earshot-mcp/earshot/adapters/mcp/internal/sdk"
+	"github.com/earshot-mcp/earshot/core/client"
+)
+
+// request is one call to the server.
+type request struct {
+	name string // for Mcp-Name, where the SDK does not set it
+	// harmless says that it may be sent again although the server may have acted on it.
+	harmless bool
+	send     func(context.Context, *sdk.Session) error
+}
+
+// do returns the result of a request as the server wrote it. Where that is safe, a request that
+// met a broken connection gets one more try.
+func (l *link) do(ctx context.Context, r request) (json.RawMessage, error) {
+	ctx, release := l.bind(ctx)
+	defer release()
+	result, again, err := l.try(ctx, r)
+	if again && ctx.Err() == nil {
+		result, _, err = l.try(ctx, r)
+	}
+	return result, err
+}
+
+func (l *link) try(ctx context.Context, r request) (result json.RawMessage, again bool, err error) {
+	session, err := l.session(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	trace := sdk.Trace{Name: r.name}
+	traced, done := trace.Follow(ctx)
+	defer done()
+	if err = r.send(traced, session); err == nil {
+		return trace.Result(), false, nil
+	}
+	err, refused := explain(err)
+	switch {
+	case refused:
+	case l.life.Err() != nil:
+		err = ErrClosed
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	case trace.Result() != nil:
+		return nil, false, fmt.Errorf("%w: %w", client.ErrBadAnswer, err)
+	}
+	switch {
+	case !trace.Reached():
+		return nil, !session.Usable(), err
+	case refused:
+		return nil, false, err
+	}
+	return nil, r.harmless, fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
+}
+
+// Call implements client.Server.
+func (l *link) Call(ctx context.Context, method, name string, params json.RawMessage) (json.RawMessage, error) {
+	return l.do(ctx, request{
+		name: name,
+		// A refusal of a second subscribe would hide that the first may have taken effect.
+		harmless: method != "events/subscribe",
+		send: func(ctx context.Context, session *sdk.Session) error {
+			if !session.HasEvents {
+				return ErrNoEvents
+			}
+			return session.Call(ctx, method, params)
+		},
+	})
+}
