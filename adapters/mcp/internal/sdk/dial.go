@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -61,12 +62,13 @@ func (d Dialer) Dial(ctx context.Context, transport mcp.Transport) (*Session, er
 func declaresEvents(handshake json.RawMessage, extension string) bool {
 	var result struct {
 		Capabilities struct {
-			Events     *struct{}
-			Extensions map[string]*struct{}
+			Events     json.RawMessage
+			Extensions map[string]json.RawMessage
 		}
 	}
 	_ = json.Unmarshal(handshake, &result) // a member of another shape hides no other
-	return result.Capabilities.Events != nil || result.Capabilities.Extensions[extension] != nil
+	object := []byte("{")
+	return bytes.HasPrefix(result.Capabilities.Events, object) || bytes.HasPrefix(result.Capabilities.Extensions[extension], object)
 }
 
 // Usable reports whether new calls should still go to this session.
