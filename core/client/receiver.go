@@ -19,7 +19,8 @@ type Receiver struct {
 	Store   Store
 	OnEvent func(context.Context, Subscription, Event) error
 
-	OnGap        func(context.Context, Subscription, Gap) error
+	OnGap func(context.Context, Subscription, Gap) error
+	// OnTerminated runs before the record is deleted, so a subscription made in it needs another key.
 	OnTerminated func(context.Context, Subscription, Termination) error
 	// OnError hears why a request was not accepted. Anybody can cause such a call.
 	OnError func(error)
@@ -162,9 +163,16 @@ func tell[M any](ctx context.Context, callback func(context.Context, Subscriptio
 	return callback(ctx, record.Subscription, message)
 }
 
-// patch accepts the message even if the callback has unsubscribed.
+// patch accepts the message even if the callback has unsubscribed, and leaves alone a subscription
+// that has taken the key since.
 func (r Receiver) patch(ctx context.Context, record Record, patch Patch) Answer {
-	if _, err := r.Store.Update(ctx, record.Key, patch.Apply); err != nil && !errors.Is(err, ErrNotFound) {
+	_, err := r.Store.Update(ctx, record.Key, func(current *Record) error {
+		if !record.sameAs(*current) {
+			return ErrNotFound
+		}
+		return patch.Apply(current)
+	})
+	if err != nil && !errors.Is(err, ErrNotFound) {
 		return later(err)
 	}
 	return accepted

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/protocol"
 )
 
@@ -36,8 +37,8 @@ func (c *cursor) UnmarshalJSON(data []byte) error {
 }
 
 // send subscribes as the stored record says, and stores the result. The caller has the key's turn.
+// If the result cannot be stored, the error comes with a subscription that has its Truncated.
 func (s *Subscriber) send(ctx context.Context, key string) (Subscription, error) {
-	defer s.changed.Fire()
 	var inDoubt bool
 	sent, err := s.config.Store.Update(ctx, key, func(r *Record) error {
 		inDoubt, r.Renewing = r.Renewing, true
@@ -51,6 +52,9 @@ func (s *Subscriber) send(ctx context.Context, key string) (Subscription, error)
 	if err == nil && result.ID == "" {
 		err = fmt.Errorf("events/subscribe: %w: it has no id", ErrBadAnswer)
 	}
+	// What the server has said is stored even if the caller has left, since it may not say it again.
+	ctx, cancel := clock.WithTimeout(context.WithoutCancel(ctx), s.config.Clock, refreshTimeout)
+	defer cancel()
 	if err != nil {
 		if refused(err) && !inDoubt {
 			// Should this fail, late events get 503 in place of 410, which loses nothing.
@@ -62,11 +66,15 @@ func (s *Subscriber) send(ctx context.Context, key string) (Subscription, error)
 		return Subscription{}, err
 	}
 	record, err := s.config.Store.Update(ctx, key, func(r *Record) error { return r.confirm(result, sent, began) })
-	if errors.Is(err, ErrNotFound) {
+	switch {
+	case errors.Is(err, ErrNotFound):
 		// It was terminated meanwhile, and this request may have revived it on the server.
-		err = errors.Join(err, s.cancel(ctx, sent))
+		return Subscription{}, errors.Join(err, s.cancel(ctx, sent))
+	case err != nil:
+		sent.Truncated = result.Truncated
+		return sent.Subscription, fmt.Errorf("store the result: %w", err)
 	}
-	return record.Subscription, err
+	return record.Subscription, nil
 }
 
 func (r Record) params() subscribeParams {
@@ -95,7 +103,7 @@ func milliseconds(d *time.Duration) *int64 {
 // confirm applies the result of a request that was made from sent.
 func (r *Record) confirm(result subscribeResult, sent Record, began time.Time) error {
 	patch := Patch{ID: &result.ID, Status: new(Active), RefreshBefore: &result.RefreshBefore, Cursor: result.Cursor.value, Truncated: &result.Truncated}
-	if r.Moves != sent.Moves { // a delivery knows better
+	if r.Moves != sent.Moves || r.Cursor != sent.Cursor { // a delivery knows better
 		patch.Cursor, patch.Truncated = nil, new(result.Truncated || r.Truncated && !sent.Truncated)
 	}
 	r.Refreshed, r.Renewing = began, false

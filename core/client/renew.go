@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -15,6 +16,8 @@ const (
 	// lookPeriod bounds how long a change by another process, or a jump of the clock, goes unnoticed.
 	lookPeriod     = time.Minute
 	refreshTimeout = 30 * time.Second
+	// shortestWait keeps a lifetime of next to nothing from flooding the server.
+	shortestWait = 100 * time.Millisecond
 	// skewedWait follows a result that had expired already by our clock.
 	skewedWait = 10 * time.Second
 )
@@ -37,11 +40,12 @@ func (o RenewOptions) failed(ctx context.Context, subscription Subscription, err
 // Renew refreshes every subscription in the store after about 60% of its lifetime, and completes
 // pending ones, until ctx ends. Failures are retried with waits that grow to a minute.
 func (s *Subscriber) Renew(ctx context.Context, options RenewOptions) {
-	var keepers sync.WaitGroup
-	defer keepers.Wait()
-	var kept sync.Map
+	r := &renewal{Subscriber: s, ctx: ctx, options: options, pokes: map[string]chan struct{}{}}
+	s.renewals.Store(r, nil)
+	defer s.renewals.Delete(r)
+	defer r.join()
 	for failures := 0; ctx.Err() == nil; {
-		changed, wait := s.changed.Next(), lookPeriod
+		wait := lookPeriod
 		records, err := s.config.Store.List(ctx)
 		if failures++; err != nil {
 			options.failed(ctx, Subscription{}, err)
@@ -50,63 +54,121 @@ func (s *Subscriber) Renew(ctx context.Context, options RenewOptions) {
 			failures = 0
 		}
 		for _, record := range records {
-			if _, busy := kept.LoadOrStore(record.Key, true); !busy {
-				keepers.Go(func() {
-					defer s.changed.Fire() // the key may have been subscribed again meanwhile
-					defer kept.Delete(record.Key)
-					s.keep(ctx, record.Subscription, options)
-				})
-			}
+			r.poke(record.Subscription)
 		}
-		s.wait(ctx, wait, changed)
+		r.wait(wait, nil)
 	}
+}
+
+// changed tells each running Renew of a request that may have moved an expiry.
+func (s *Subscriber) changed(subscription Subscription) {
+	for r := range s.renewals.Range {
+		r.(*renewal).poke(subscription)
+	}
+}
+
+// renewal is one run of Renew. Each subscription has a keeper of its own, so that a request that
+// hangs delays no other, and a change wakes only the keeper that it concerns.
+type renewal struct {
+	*Subscriber
+	ctx     context.Context
+	options RenewOptions
+	keepers sync.WaitGroup
+
+	mu    sync.Mutex
+	pokes map[string]chan struct{} // by key, for each keeper
+}
+
+// poke makes the subscription's keeper look at the store again, or starts one.
+func (r *renewal) poke(subscription Subscription) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if poked, kept := r.pokes[subscription.Key]; kept {
+		select {
+		case poked <- struct{}{}:
+		default:
+		}
+	} else if r.ctx.Err() == nil {
+		poked = make(chan struct{}, 1)
+		r.pokes[subscription.Key] = poked
+		r.keepers.Go(func() { r.keep(subscription, poked) })
+	}
+}
+
+// retire lets a keeper go, unless it has been poked: its key may have been subscribed again.
+func (r *renewal) retire(key string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	select {
+	case <-r.pokes[key]:
+		return false
+	default:
+		delete(r.pokes, key)
+		return true
+	}
+}
+
+// join waits for the keepers, once the context has ended.
+func (r *renewal) join() {
+	r.mu.Lock()
+	clear(r.pokes) // after this lock no poke starts a keeper
+	r.mu.Unlock()
+	r.keepers.Wait()
 }
 
 // keep renews one subscription for as long as it is in the store.
-func (s *Subscriber) keep(ctx context.Context, subscription Subscription, options RenewOptions) {
-	share := random.Jitter(s.config.Random, 600) // thousandths of the lifetime
-	for failures := 0; ctx.Err() == nil; {
-		changed := s.changed.Next()
-		wait, err := s.renewIfDue(ctx, subscription.Key, share, options)
+func (r *renewal) keep(subscription Subscription, poked <-chan struct{}) {
+	share := random.Jitter(r.config.Random, 600) // thousandths of the lifetime
+	for failures := 0; r.ctx.Err() == nil; {
+		wait, err := r.renewIfDue(&subscription, share)
 		switch {
 		case errors.Is(err, ErrNotFound):
-			return
+			if r.retire(subscription.Key) {
+				return
+			}
 		case err != nil:
-			options.failed(ctx, subscription, err)
+			r.options.failed(r.ctx, subscription, err)
 			failures++
-			s.wait(ctx, random.Jitter(s.config.Random, retry.Backoff(failures)), nil)
+			r.wait(random.Jitter(r.config.Random, retry.Backoff(failures)), nil)
 		default:
 			failures = 0
-			s.wait(ctx, min(wait, lookPeriod), changed)
+			r.wait(min(wait, lookPeriod), poked)
 		}
 	}
 }
 
-// renewIfDue returns how long the subscription can be left alone.
-func (s *Subscriber) renewIfDue(ctx context.Context, key string, share time.Duration, options RenewOptions) (time.Duration, error) {
-	release, err := s.turns.take(ctx, key)
+// renewIfDue brings subscription up to date, and returns how long it can be left alone.
+func (r *renewal) renewIfDue(subscription *Subscription, share time.Duration) (time.Duration, error) {
+	release, err := r.turns.take(r.ctx, subscription.Key)
 	if err != nil {
 		return 0, err
 	}
 	release = sync.OnceFunc(release)
 	defer release()
-	ctx, cancel := clock.WithTimeout(ctx, s.config.Clock, refreshTimeout)
+	ctx, cancel := clock.WithTimeout(r.ctx, r.config.Clock, refreshTimeout)
 	defer cancel()
-	record, err := s.config.Store.Get(ctx, key)
-	if wait := record.untilDue(share, s.config.Clock.Now()); err != nil || wait > 0 {
-		return wait, err
+	record, err := r.config.Store.Get(ctx, subscription.Key)
+	if err != nil {
+		return 0, err
 	}
-	renewed, err := s.send(ctx, key)
+	*subscription = record.Subscription
+	if wait := record.untilDue(share, r.config.Clock.Now()); wait > 0 {
+		return wait, nil
+	}
+	renewed, err := r.send(ctx, record.Key)
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("%w: %w", context.Cause(ctx), err) // a clock's timeout shows only as the cause
+	}
 	release() // the application may answer with a call of its own
-	if err == nil && renewed.Truncated && options.OnTruncated != nil {
-		options.OnTruncated(renewed)
+	if renewed.Truncated && r.options.OnTruncated != nil {
+		r.options.OnTruncated(renewed)
 	}
 	return 0, err
 }
 
 func (r Record) untilDue(share time.Duration, now time.Time) time.Duration {
 	switch lifetime := r.RefreshBefore.Sub(r.Refreshed); {
-	case r.Status != Active:
+	case r.Status != Active, r.Renewing: // the server may have other terms than the record
 		return 0
 	case r.RefreshBefore.IsZero():
 		return Indefinite
@@ -115,16 +177,16 @@ func (r Record) untilDue(share time.Duration, now time.Time) time.Duration {
 	case lifetime <= 0:
 		return r.Refreshed.Add(skewedWait).Sub(now)
 	default:
-		return r.Refreshed.Add(lifetime / 1000 * share).Sub(now)
+		return r.Refreshed.Add(max(lifetime/1000*share, shortestWait)).Sub(now)
 	}
 }
 
-func (s *Subscriber) wait(ctx context.Context, d time.Duration, early <-chan struct{}) {
-	passed, stop := clock.After(s.config.Clock, d)
+func (r *renewal) wait(d time.Duration, early <-chan struct{}) {
+	passed, stop := clock.After(r.config.Clock, d)
 	defer stop()
 	select {
 	case <-passed:
 	case <-early:
-	case <-ctx.Done():
+	case <-r.ctx.Done():
 	}
 }

@@ -110,9 +110,9 @@ func checkSpans(lifetime time.Duration, maxAge *time.Duration) error {
 	return nil
 }
 
-// compact keeps numbers as they were written. Missing arguments count as {}.
+// compact keeps numbers as they were written. Missing arguments count as {}, and so does the null that a nil map becomes.
 func compact(arguments json.RawMessage) (json.RawMessage, error) {
-	if len(arguments) == 0 {
+	if len(arguments) == 0 || string(arguments) == "null" {
 		return json.RawMessage("{}"), nil
 	}
 	var out bytes.Buffer

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/internal/random"
-	"github.com/earshot-mcp/earshot/core/internal/wake"
 	"github.com/earshot-mcp/earshot/core/protocol"
 	"github.com/earshot-mcp/earshot/core/signature"
 )
@@ -28,9 +28,9 @@ type Config struct {
 
 // Subscriber makes, renews and ends webhook subscriptions. It is safe for concurrent use.
 type Subscriber struct {
-	config  Config
-	turns   turns
-	changed wake.Signal // fired after each request that may have moved an expiry
+	config   Config
+	turns    turns
+	renewals sync.Map // its keys are the *renewal of each running Renew
 }
 
 // NewSubscriber returns a Subscriber.
@@ -64,9 +64,10 @@ func (s *Subscriber) Subscribe(ctx context.Context, request Request) (Subscripti
 	if err := s.save(ctx, record); err != nil {
 		return Subscription{}, err
 	}
+	defer s.changed(record.Subscription)
 	subscription, err := s.send(ctx, record.Key)
 	if err != nil {
-		return Subscription{}, &SubscribeError{Key: record.Key, Err: err}
+		return subscription, &SubscribeError{Key: record.Key, Err: err}
 	}
 	return subscription, nil
 }
@@ -102,6 +103,7 @@ func (s *Subscriber) Refresh(ctx context.Context, idOrKey string) (Subscription,
 		return Subscription{}, err
 	}
 	defer release()
+	defer s.changed(record.Subscription)
 	return s.send(ctx, record.Key)
 }
 
