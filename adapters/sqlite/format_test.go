@@ -17,24 +17,28 @@ import (
 	"github.com/earshot-mcp/earshot/core/subscription"
 )
 
-func openFormat1(t *testing.T) *Store {
-	script, err := os.ReadFile("testdata/format1.sql")
+// restore makes a file from a script in testdata, and returns its path.
+func restore(t *testing.T, name string) string {
+	script, err := os.ReadFile("testdata/" + name)
 	require.NoError(t, err)
 	path := newPath(t)
 	runSQL(t, path, string(script))
-	return openAt(t, path)
+	return path
+}
+
+func openFormat1(t *testing.T) *Store { return openAt(t, restore(t, "format1.sql")) }
+
+func schemaOf(t *testing.T, db *database) []string {
+	statements, err := read(t.Context(), db, func(c *conn) ([]string, error) {
+		return list(c, func(text *string) []any { return []any{text} },
+			`SELECT sql FROM sqlite_schema WHERE sql NOT NULL AND name <> 'goose_db_version' ORDER BY name`)
+	})
+	require.NoError(t, err)
+	return statements
 }
 
 func TestFormat1UpgradesToTheSchemaOfANewStore(t *testing.T) {
-	schema := func(s *Store) []string {
-		statements, err := read(t.Context(), s.db, func(c *conn) ([]string, error) {
-			return list(c, func(text *string) []any { return []any{text} },
-				`SELECT sql FROM sqlite_schema WHERE sql NOT NULL AND name <> 'goose_db_version' ORDER BY name`)
-		})
-		require.NoError(t, err)
-		return statements
-	}
-	assert.Equal(t, schema(openAt(t, newPath(t))), schema(openFormat1(t)))
+	assert.Equal(t, schemaOf(t, openAt(t, newPath(t)).db), schemaOf(t, openFormat1(t).db))
 }
 
 func TestFormat1IsReadBackWhole(t *testing.T) {

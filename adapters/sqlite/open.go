@@ -9,10 +9,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/earshot-mcp/earshot/core/clock"
 )
 
 // The reasons for which a file is refused.
@@ -22,8 +25,9 @@ var (
 )
 
 const (
-	privateMode = 0o600
-	busyTimeout = "busy_timeout(5000)" // milliseconds to wait for another process's lock
+	privateMode  = 0o600
+	busyTimeout  = "busy_timeout(5000)" // milliseconds to wait for another process's lock
+	longestPause = 500 * time.Millisecond
 )
 
 // fileKind describes one kind of database file. A file's format is the number of its last migration.
@@ -51,7 +55,7 @@ func (k fileKind) open(ctx context.Context, path string) (_ *database, err error
 	if err != nil {
 		return nil, err
 	}
-	if err := k.prepare(ctx, db, file); err != nil {
+	if err := k.prepareBesideOthers(ctx, db, file); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return connect(ctx, db, k.readers)
@@ -71,6 +75,20 @@ func ensureFile(path string) (string, error) {
 		return "", err
 	}
 	return filepath.Abs(path)
+}
+
+// prepareBesideOthers bears with another process that creates or upgrades the file at the same moment.
+// The loser finds a table made already, or meets a lock for which SQLite will not wait.
+func (k fileKind) prepareBesideOthers(ctx context.Context, db *sql.DB, file string) error {
+	for pause := 5 * time.Millisecond; ; pause *= 2 {
+		err := k.prepare(ctx, db, file)
+		if !errors.As(err, new(*sqlite.Error)) || pause > longestPause {
+			return err
+		}
+		if err := clock.Sleep(ctx, clock.System{}, pause); err != nil {
+			return err
+		}
+	}
 }
 
 // prepare brings the file to the latest format. It writes nothing until it knows the file as its own.

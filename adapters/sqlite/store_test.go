@@ -100,15 +100,17 @@ func TestCallsThatChangeNothingWriteNothing(t *testing.T) {
 	assert.Len(t, filesBeside(t, path)["earshot.sqlite-wal"], before)
 }
 
+// copies counts text in the files beside path.
+func copies(t *testing.T, path, text string) (n int) {
+	for _, content := range filesBeside(t, path) {
+		n += strings.Count(content, text)
+	}
+	return n
+}
+
 func TestAnErasedSecretIsGoneFromTheOpenFiles(t *testing.T) {
 	path := newPath(t)
 	s := openAt(t, path)
-	copies := func(text string) (n int) {
-		for _, content := range filesBeside(t, path) {
-			n += strings.Count(content, text)
-		}
-		return n
-	}
 	// Enough rows, in a scattered order, for SQLite to move them between pages.
 	var all []subscription.Subscription
 	var ids []string
@@ -119,17 +121,17 @@ func TestAnErasedSecretIsGoneFromTheOpenFiles(t *testing.T) {
 		})
 	}
 	change(t, s, subscription.Change{Save: all})
-	require.NotZero(t, copies("whsec_old"))
+	require.NotZero(t, copies(t, path, "whsec_old"))
 
 	for i := range all {
 		all[i].OldSecret = ""
 	}
 	change(t, s, subscription.Change{Save: all})
-	assert.Zero(t, copies("whsec_old"))
-	require.NotZero(t, copies("whsec_new"))
+	assert.Zero(t, copies(t, path, "whsec_old"))
+	require.NotZero(t, copies(t, path, "whsec_new"))
 
 	change(t, s, subscription.Change{Delete: ids})
-	assert.Zero(t, copies("whsec_new"))
+	assert.Zero(t, copies(t, path, "whsec_new"))
 }
 
 func TestAWriteInProgressBlocksNoReaderAndNoCancellation(t *testing.T) {

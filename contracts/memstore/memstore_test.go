@@ -10,6 +10,7 @@ import (
 	"github.com/earshot-mcp/earshot/contracts/memstore"
 	"github.com/earshot-mcp/earshot/contracts/storetest"
 	"github.com/earshot-mcp/earshot/core/backfill"
+	"github.com/earshot-mcp/earshot/core/client"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/reply"
 	"github.com/earshot-mcp/earshot/core/subscription"
@@ -17,6 +18,10 @@ import (
 
 func TestStoreKeepsTheContracts(t *testing.T) {
 	storetest.All(t, func(*testing.T) storetest.Store { return memstore.New() })
+}
+
+func TestClientKeepsTheContract(t *testing.T) {
+	storetest.Client(t, func(*testing.T) client.Store { return memstore.NewClient() })
 }
 
 func TestACloneKeepsWhatTheOriginalLaterChanges(t *testing.T) {

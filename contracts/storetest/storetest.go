@@ -33,7 +33,7 @@ type Store interface {
 	backfill.Store
 }
 
-// All runs every suite.
+// All runs every suite but [Client], which is for a subscriber's store.
 func All(t *testing.T, open func(*testing.T) Store) {
 	t.Run("Log", func(t *testing.T) { Log(t, func(t *testing.T) event.Store { return open(t) }) })
 	t.Run("Subscriptions", func(t *testing.T) { Subscriptions(t, func(t *testing.T) subscription.Store { return open(t) }) })
