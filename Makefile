@@ -5,12 +5,16 @@ BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X $(shell cd apps/i
 RACE    := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
 BINDIR  ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(shell go env GOPATH)/bin))
 LINTER  ?= $(or $(wildcard $(CURDIR)/.tools/bin/golangci-lint),golangci-lint)
+INTEROP := contracts/acceptance/interop
 
-.PHONY: fuzz build demo run install test chaos lint tidy clean
+.PHONY: fuzz build examples demo run install test interop chaos lint tidy clean
 
 build:
 	$(BUILD) -o bin/earshot-worker ./apps/worker
 	$(BUILD) -o bin/earshot-server ./apps/server
+
+examples:
+	$(BUILD) -o bin/ ./docs/examples/listen ./docs/examples/emit
 
 demo:
 	@go run ./apps/demo
@@ -18,12 +22,20 @@ demo:
 run: build
 	@scripts/run.sh $(ARGS)
 
-install: build
+install: build examples
 	install -d "$(DESTDIR)$(BINDIR)"
 	install bin/earshot-worker bin/earshot-server "$(DESTDIR)$(BINDIR)"
+	install bin/listen "$(DESTDIR)$(BINDIR)/earshot-listen"
 
 test:
 	go test $(RACE) -count=1 -parallel 8 work
+
+interop: $(INTEROP)/node_modules/.package-lock.json
+	go test ./contracts/acceptance -tags interop -count=1 -parallel 8 -run Interop $(ARGS)
+
+$(INTEROP)/node_modules/.package-lock.json: $(INTEROP)/package.json $(INTEROP)/package-lock.json
+	@command -v npm >/dev/null || { echo "this needs Node 20 or later, with npm"; exit 1; }
+	cd $(INTEROP) && npm ci
 
 # ARGS can override the kills or repeat a seed: make chaos ARGS='-kills 50 -seed 7'
 chaos:
@@ -33,7 +45,7 @@ chaos:
 lint:
 	@unformatted=$$(gofmt -l $(MODULES)); [ -z "$$unformatted" ] || { echo "gofmt needed: $$unformatted"; exit 1; }
 	@set -e; export GOWORK=off; for module in $(MODULES); do \
-		echo "lint $${module#$(CURDIR)/}"; cd "$$module"; go vet ./...; $(LINTER) run --show-stats=false ./...; \
+		echo "lint $${module#$(CURDIR)/}"; cd "$$module"; go vet -tags interop ./...; $(LINTER) run --build-tags interop --show-stats=false ./...; \
 	done
 
 tidy:

@@ -1,103 +1,78 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
 	"net/http/httptest"
-	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/earshot-mcp/earshot/adapters/mcp/mcpclient"
+	"github.com/earshot-mcp/earshot/adapters/webhook"
+	"github.com/earshot-mcp/earshot/contracts/memstore"
+	"github.com/earshot-mcp/earshot/core/client"
 	"github.com/earshot-mcp/earshot/core/inbox"
-	"github.com/earshot-mcp/earshot/core/protocol"
-	"github.com/earshot-mcp/earshot/core/signature"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
 // agent stands in for an AI agent: it subscribes, and answers each DM by quoting it.
 type agent struct {
-	url, token string
-	secret     signature.Secret
-	receiver   *httptest.Server
-	events     chan protocol.Envelope
+	server   *mcpclient.Client
+	receiver *httptest.Server
+	events   chan client.Event
 }
 
 func subscribe(ctx context.Context, url, token string) (*agent, error) {
-	secret, err := signature.NewSecret(rand.Reader)
+	store := memstore.NewClient()
+	server, err := mcpclient.Connect(ctx, mcpclient.Config{URL: url, Token: token, Store: store, AllowLoopback: true})
 	if err != nil {
 		return nil, err
 	}
-	a := &agent{url: url, token: token, secret: secret, events: make(chan protocol.Envelope, 1)}
-	a.receiver = httptest.NewServer(a)
-	_, err = call[protocol.SubscribeResult](ctx, a, "events/subscribe", protocol.SubscribeParams{
-		Name: tool.DMEvent, Delivery: protocol.Delivery{Mode: protocol.Webhook, URL: a.receiver.URL, Secret: string(secret)},
-	})
-	return a, err
+	a := &agent{server: server, events: make(chan client.Event, 1)}
+	a.receiver = httptest.NewServer(webhook.NewHandler(client.Receiver{Store: store, OnEvent: a.take}))
+	if _, err := server.Subscribe(ctx, client.Request{Name: tool.DMEvent, URL: a.receiver.URL}); err != nil {
+		a.close()
+		return nil, err
+	}
+	return a, nil
 }
 
-func (a *agent) close() { a.receiver.Close() }
+func (a *agent) close() {
+	_ = a.server.Close() // the demo is over either way
+	a.receiver.Close()
+}
 
-func (a *agent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, _ := io.ReadAll(io.LimitReader(r.Body, protocol.MaxBody))
-	headers := signature.Headers{ID: r.Header.Get("webhook-id"), Timestamp: r.Header.Get("webhook-timestamp"), Signature: r.Header.Get("webhook-signature")}
-	var envelope protocol.Envelope
-	switch {
-	case signature.Verify(a.secret, headers, body, time.Now()) != nil || json.Unmarshal(body, &envelope) != nil:
-		w.WriteHeader(http.StatusUnauthorized)
-	case envelope.EventID == "":
-		_, _ = w.Write(body) // echoes the challenge
-	default:
-		a.events <- envelope
+func (a *agent) take(ctx context.Context, _ client.Subscription, e client.Event) error {
+	select {
+	case a.events <- e:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
 // answerNext waits for an event, calls delivered, and answers.
-func (a *agent) answerNext(ctx context.Context, delivered func()) (tool.Receipt, error) {
-	var envelope protocol.Envelope
+func (a *agent) answerNext(ctx context.Context, delivered func()) (receipt tool.Receipt, err error) {
+	var e client.Event
 	select {
-	case envelope = <-a.events:
+	case e = <-a.events:
 	case <-ctx.Done():
-		return tool.Receipt{}, fmt.Errorf("wait for the webhook: %w", ctx.Err())
+		return receipt, fmt.Errorf("wait for the webhook: %w", ctx.Err())
 	}
 	delivered()
 	var dm inbox.Payload
-	if err := json.Unmarshal(envelope.Data, &dm); err != nil {
-		return tool.Receipt{}, err
+	if err := json.Unmarshal(e.Data, &dm); err != nil {
+		return receipt, err
 	}
-	type toolCall struct {
-		Name      string            `json:"name"`
-		Arguments tool.ReplyRequest `json:"arguments"`
-	}
-	result, err := call[struct{ StructuredContent tool.Receipt }](ctx, a, "tools/call",
-		toolCall{"events_dm_reply", tool.ReplyRequest{EventID: envelope.EventID, Content: "You said: " + dm.Text}})
-	return result.StructuredContent, err
-}
-
-func call[R, P any](ctx context.Context, a *agent, method string, params P) (R, error) {
-	var answer struct {
-		Result R
-		Error  *protocol.WireError
-	}
-	encoded, err := json.Marshal(params)
+	result, err := a.server.CallTool(ctx, &mcp.CallToolParams{
+		Name: "events_dm_reply", Arguments: tool.ReplyRequest{EventID: e.ID, Content: "You said: " + dm.Text},
+	})
 	if err != nil {
-		return answer.Result, err
+		return receipt, err
 	}
-	body := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, encoded)
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.url, bytes.NewReader(body))
-	if err != nil {
-		return answer.Result, err
+	if result.IsError {
+		return receipt, fmt.Errorf("the reply was refused: %v", result.StructuredContent)
 	}
-	request.Header = http.Header{"Authorization": {"Bearer " + a.token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return answer.Result, err
-	}
-	defer response.Body.Close()
-	if err = json.NewDecoder(response.Body).Decode(&answer); err == nil && answer.Error != nil {
-		err = fmt.Errorf("%s: %s", method, answer.Error.Message)
-	}
-	return answer.Result, err
+	return mcpclient.Structured[tool.Receipt](result)
 }

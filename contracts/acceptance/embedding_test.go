@@ -28,7 +28,7 @@ func shell(t *testing.T, dir, script string, env ...string) string {
 func outsider(t *testing.T) (clone string, env []string) {
 	clone = t.TempDir()
 	root := must(launch.Root())(t)
-	shell(t, root, `tar -cf - go.work core contracts adapters | tar -xf - -C "$CLONE"
+	shell(t, root, `tar -cf - --exclude node_modules go.work core contracts adapters docs/examples | tar -xf - -C "$CLONE"
 		cd "$CLONE" && git init -q -b main && git add . && git commit -qm copy`,
 		"CLONE="+clone, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_AUTHOR_NAME=test", "GIT_COMMITTER_NAME=test", "EMAIL=test@example.invalid")
 	cache := strings.TrimSpace(shell(t, root, "go env GOMODCACHE"))
@@ -38,13 +38,22 @@ func outsider(t *testing.T) (clone string, env []string) {
 	}
 }
 
+// codeBlock returns the first block of a page under docs that is in the language and holds the text.
+func codeBlock(t *testing.T, name, language, text string) string {
+	page := string(must(os.ReadFile(filepath.Join(must(launch.Root())(t), "docs", name)))(t))
+	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(page, -1) {
+		if strings.Contains(block[1], text) {
+			return block[1]
+		}
+	}
+	require.FailNow(t, "no such block", "%s in %s", text, name)
+	return ""
+}
+
 func TestTheEmbeddingRecipeWorksOutsideTheCheckout(t *testing.T) {
 	t.Parallel()
 	clone, env := outsider(t)
-	page := string(must(os.ReadFile(filepath.Join(must(launch.Root())(t), "docs", "embedding.md")))(t))
-	block := func(language string) string {
-		return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindStringSubmatch(page)[1]
-	}
+	block := func(language string) string { return codeBlock(t, "embedding.md", language, "") }
 	project := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(project, "main.go"), []byte(block("go")), 0o600))
 

@@ -4,7 +4,7 @@ go 1.26.0
 
 replace github.com/earshot-mcp/earshot/core => ../../core
 
-replace github.com/earshot-mcp/earshot/contracts => ../
+replace github.com/earshot-mcp/earshot/contracts => ..
 
 require github.com/earshot-mcp/earshot/adapters/discord v0.0.0-00010101000000-000000000000
 
@@ -12,10 +12,26 @@ replace github.com/earshot-mcp/earshot/adapters/discord => ../../adapters/discor
 
 require (
 	github.com/earshot-mcp/earshot/apps/demo v0.0.0-00010101000000-000000000000
+	github.com/modelcontextprotocol/go-sdk v1.8.0
 	github.com/stretchr/testify v1.12.1
 )
 
 require (
+	code.dny.dev/ssrf v0.3.0 // indirect
+	github.com/google/jsonschema-go v0.4.3 // indirect
+	github.com/segmentio/asm v1.1.3 // indirect
+	github.com/segmentio/encoding v0.5.4 // indirect
+	github.com/yosida95/uritemplate/v3 v3.0.2 // indirect
+	golang.org/x/oauth2 v0.35.0 // indirect
+	golang.org/x/sync v0.20.0 // indirect
+	golang.org/x/time v0.16.0 // indirect
+)
+
+require (
+	github.com/earshot-mcp/earshot/adapters/mcp v0.0.0-00010101000000-000000000000
+	github.com/earshot-mcp/earshot/adapters/webhook v0.0.0-00010101000000-000000000000
+	github.com/earshot-mcp/earshot/contracts v0.0.0-00010101000000-000000000000
+	github.com/earshot-mcp/earshot/core v0.0.0-00010101000000-000000000000
 	github.com/gorilla/websocket v1.5.3 // indirect
 	github.com/standard-webhooks/standard-webhooks/libraries v1.3.0
 	go.yaml.in/yaml/v3 v3.0.6 // indirect
@@ -25,3 +41,7 @@ require (
 replace github.com/earshot-mcp/earshot/adapters/sqlite => ../../adapters/sqlite
 
 replace github.com/earshot-mcp/earshot/apps/demo => ../../apps/demo
+
+replace github.com/earshot-mcp/earshot/adapters/mcp => ../../adapters/mcp
+
+replace github.com/earshot-mcp/earshot/adapters/webhook => ../../adapters/webhook

@@ -31,9 +31,9 @@ var (
 func TestMain(m *testing.M) {
 	var err error
 	binDir, err = os.MkdirTemp("", "earshot-bin")
-	for _, app := range []string{"worker", "server"} {
+	for _, folder := range []string{"apps/worker", "apps/server", "docs/examples/listen"} {
 		if err == nil {
-			err = launch.Build(context.Background(), "apps/"+app, filepath.Join(binDir, "earshot-"+app), buildFlags...)
+			err = launch.Build(context.Background(), folder, filepath.Join(binDir, "earshot-"+filepath.Base(folder)), buildFlags...)
 		}
 	}
 	code := 1

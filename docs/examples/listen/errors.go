@@ -1,0 +1,80 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/earshot-mcp/earshot/adapters/mcp/mcpclient"
+	"github.com/earshot-mcp/earshot/core/client"
+	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+const (
+	attemptTimeout = 2 * time.Minute
+	firstWait      = 250 * time.Millisecond
+	longestWait    = 15 * time.Second
+)
+
+// persist repeats a call for as long as its failure may pass.
+func persist[T any](ctx context.Context, what string, call func(context.Context) (T, error)) (T, error) {
+	for wait := firstWait; ; wait = min(2*wait, longestWait) {
+		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
+		result, err := call(attempt)
+		cancel()
+		if err == nil || ctx.Err() != nil || lasting(err) {
+			return result, err
+		}
+		log.Printf("cannot %s yet, trying again in %v: %v", what, wait, err)
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return result, ctx.Err()
+		}
+	}
+}
+
+// lasting reports whether somebody has to act before the same call can succeed.
+func lasting(err error) bool {
+	if refusal, ok := errors.AsType[*tool.Refusal](err); ok {
+		return !refusal.Retriable
+	}
+	if page, ok := errors.AsType[*mcpclient.StatusError](err); ok {
+		return page.Status < 500 && page.Status != http.StatusRequestTimeout && page.Status != http.StatusTooManyRequests
+	}
+	if errors.As(err, new(*client.ServerError)) {
+		return !errors.Is(err, protocol.Unavailable)
+	}
+	return errors.As(err, new(*mcpclient.AuthError)) || errors.As(err, new(*tls.CertificateVerificationError)) ||
+		slices.ContainsFunc([]error{
+			mcpclient.ErrConfig, mcpclient.ErrNoEvents, http.ErrSchemeMismatch,
+			client.ErrInvalid, client.ErrUnknownEvent, client.ErrKeyInUse, client.ErrBadAnswer,
+		}, func(kind error) bool { return errors.Is(err, kind) })
+}
+
+// explain adds what the user can do about an error.
+func (o options) explain(err error) error {
+	var hint string
+	switch auth, denied := errors.AsType[*mcpclient.AuthError](err); {
+	case denied && auth.Status == http.StatusUnauthorized && o.token == "":
+		hint = "set " + tokenVariable + " to the server's bearer secret"
+	case denied && auth.Status == http.StatusUnauthorized:
+		hint = "check " + tokenVariable
+	case errors.Is(err, protocol.CallbackEndpoint):
+		hint = "the server must be able to reach --listen, by way of --callback if it is on another machine"
+	case errors.Is(err, protocol.InvalidParams) && o.callback == "" && strings.Contains(err.Error(), "HTTPS"):
+		hint = "give an HTTPS --callback, or set MCP_EVENTS_ALLOW_INSECURE_LOCALHOST=true on an earshot-worker on this machine"
+	default:
+		return err
+	}
+	return fmt.Errorf("%w; %s", err, hint)
+}

@@ -1,0 +1,142 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"time"
+
+	_ "modernc.org/sqlite" // the driver
+
+	"github.com/earshot-mcp/earshot/core/client"
+)
+
+const journalSchema = `
+CREATE TABLE IF NOT EXISTS listen_events (
+	position  INTEGER PRIMARY KEY,
+	name      TEXT NOT NULL,
+	event_id  TEXT NOT NULL,
+	envelope  TEXT NOT NULL,
+	to_print  INTEGER NOT NULL,
+	to_answer INTEGER NOT NULL,
+	reply     TEXT NOT NULL DEFAULT '',
+	UNIQUE (name, event_id)
+);
+CREATE INDEX IF NOT EXISTS listen_to_print ON listen_events (position) WHERE to_print;
+CREATE INDEX IF NOT EXISTS listen_to_answer ON listen_events (position) WHERE to_answer;`
+
+// duty is the column that says whether something remains to be done for an event.
+type duty string
+
+const (
+	toPrint  duty = "to_print"
+	toAnswer duty = "to_answer"
+)
+
+// journal stands between the source of events and what is done with them. It is a table of its own
+// in the file that holds the subscription.
+type journal struct {
+	db     *sql.DB
+	answer bool // whether new events are to be answered
+	grown  map[duty]chan struct{}
+}
+
+type entry struct {
+	position int64
+	name, id string
+	envelope []byte
+	reply    string // once the command has made it
+}
+
+// openJournal needs a file that sqlite.OpenClient has prepared.
+func openJournal(ctx context.Context, path string, answer bool) (*journal, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	source := url.URL{Scheme: "file", Path: path, RawQuery: "mode=rw&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)"}
+	db, err := sql.Open("sqlite", source.String())
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	if _, err := db.ExecContext(ctx, journalSchema); err != nil {
+		return nil, errors.Join(fmt.Errorf("prepare %s: %w", path, err), db.Close())
+	}
+	return &journal{db: db, answer: answer, grown: map[duty]chan struct{}{toPrint: make(chan struct{}, 1), toAnswer: make(chan struct{}, 1)}}, nil
+}
+
+// add stores an event for good. A repeat changes nothing.
+func (j *journal) add(ctx context.Context, e client.Event) error {
+	_, err := j.db.ExecContext(context.WithoutCancel(ctx), `INSERT INTO listen_events (name, event_id, envelope, to_print, to_answer)
+		VALUES (?, ?, ?, TRUE, ?) ON CONFLICT DO NOTHING`, e.Name, e.ID, string(e.Raw), j.answer)
+	for _, grown := range j.grown {
+		select {
+		case grown <- struct{}{}:
+		default:
+		}
+	}
+	return err
+}
+
+// follow hands over the entries with a duty, oldest first, each until it is marked as done. When ctx
+// has ended it still hands over those that are waiting.
+func (j *journal) follow(ctx context.Context, d duty, do func(context.Context, entry) error) error {
+	for over := false; ; {
+		var e entry
+		err := j.db.QueryRow(`SELECT position, name, event_id, envelope, reply FROM listen_events WHERE `+string(d)+` ORDER BY position LIMIT 1`).
+			Scan(&e.position, &e.name, &e.id, &e.envelope, &e.reply)
+		switch {
+		case err == nil:
+			if err := do(ctx, e); err != nil {
+				return err
+			}
+		case !errors.Is(err, sql.ErrNoRows):
+			return fmt.Errorf("read the stored events: %w", err)
+		case over:
+			return ctx.Err()
+		default:
+			select {
+			case <-j.grown[d]:
+			case <-ctx.Done():
+				over = true
+			}
+		}
+	}
+}
+
+// markPrinted calls write, and records that it did. A kill between the two repeats a line, so the
+// record is made ready first, and only its commit follows the write. If the reader is slow, the
+// timeout gives the file's lock back, and the record is made afterwards.
+func (j *journal) markPrinted(e entry, write func() error) error {
+	const mark = `UPDATE listen_events SET to_print = FALSE WHERE position = ?`
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	tx, err := j.db.BeginTx(ctx, nil)
+	if err == nil {
+		_, err = tx.Exec(mark, e.position)
+	}
+	if err := write(); err != nil {
+		return err
+	}
+	if err != nil || tx.Commit() != nil {
+		cancel()
+		_, err = j.db.Exec(mark, e.position)
+	}
+	return err
+}
+
+func (j *journal) saveReply(e entry) error {
+	_, err := j.db.Exec(`UPDATE listen_events SET reply = ? WHERE position = ?`, e.reply, e.position)
+	return err
+}
+
+func (j *journal) markAnswered(e entry) error {
+	_, err := j.db.Exec(`UPDATE listen_events SET to_answer = FALSE WHERE position = ?`, e.position)
+	return err
+}
