@@ -48,7 +48,9 @@ lint:
 		echo "lint $${module#$(CURDIR)/}"; cd "$$module"; go vet -tags interop ./...; $(LINTER) run --build-tags interop --show-stats=false ./...; \
 	done
 
+# One version of each library in all modules lets the tests build outside programs from the module cache.
 tidy:
+	go work sync
 	@set -e; for module in $(MODULES); do cd "$$module"; GOWORK=off go mod tidy; done
 
 clean:

@@ -11,9 +11,11 @@ require (
 	github.com/stretchr/testify v1.12.1
 )
 
+require github.com/google/go-cmp v0.7.0 // indirect
+
 require (
 	github.com/earshot-mcp/earshot/contracts v0.0.0-00010101000000-000000000000
-	go.yaml.in/yaml/v3 v3.0.5 // indirect
+	go.yaml.in/yaml/v3 v3.0.6 // indirect
 )
 
 replace github.com/earshot-mcp/earshot/contracts => ../../contracts
