@@ -78,6 +78,13 @@ func (in *Inbox) Offer(ctx context.Context, m message.Message) {
 	}
 }
 
+// Discard drops what a Run that failed has left in the queue. Backfill recovers it, and in order.
+func (in *Inbox) Discard() {
+	for len(in.queue) > 0 {
+		<-in.queue
+	}
+}
+
 // Run records offered messages until ctx ends, and then those that are still queued. Messages that
 // arrive during a commit share the next one. It fails closed: it returns at the first message that
 // it cannot record, with event.ErrFull if the log has no room.

@@ -70,7 +70,7 @@ func (c *call) review(ctx context.Context) error {
 	if !entry.fixed() {
 		entry = c.fresh
 	}
-	part, old := entry.next(), entry.Message.Time().Before(c.started)
+	part, old := entry.next(), entry.Message.Time().Before(*c.trusted.Load())
 	if entry.Text != c.fresh.Text || part == nil || part.State == Failed || part.State == Pending && !old {
 		return nil
 	}

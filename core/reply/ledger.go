@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
@@ -32,8 +33,9 @@ type Config struct {
 
 // Ledger sends replies. It is safe for concurrent use.
 type Ledger struct {
-	config  Config
-	started time.Time // on Discord's clock
+	config Config
+	// trusted is the time, on Discord's clock, since which the store cannot have forgotten a reply.
+	trusted atomic.Pointer[time.Time]
 
 	open  context.Context // ends at Close
 	close context.CancelFunc
@@ -56,11 +58,16 @@ type flight struct {
 // NewLedger returns a Ledger.
 func NewLedger(config Config) *Ledger {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	started := cmp.Or[message.Clock](config.DiscordClock, config.Clock).Now()
-	l := &Ledger{config: config, started: started, flights: map[flightKey]*flight{}, searches: map[string]search{}}
+	config.DiscordClock = cmp.Or[message.Clock](config.DiscordClock, config.Clock)
+	l := &Ledger{config: config, flights: map[flightKey]*flight{}, searches: map[string]search{}}
 	l.open, l.close = context.WithCancel(context.Background())
+	l.Doubt()
 	return l
 }
+
+// Doubt says that the store may have been replaced by an older copy, as it may at any start. Before
+// the first reply to an earlier message, history is then searched for one.
+func (l *Ledger) Doubt() { l.trusted.Store(new(l.config.DiscordClock.Now())) }
 
 // Reply answers the question with text, unless it has been answered, and returns the record. The
 // end of ctx ends the wait for the result, not the send. A refusal is a *tool.Refusal.

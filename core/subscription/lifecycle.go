@@ -98,7 +98,7 @@ func (s *sender) sameLife(stored Subscription) bool {
 
 // load reads the subscription. The sender's own progress stands unless the position was set anew.
 func (s *sender) load(ctx context.Context) error {
-	stale := s.changed.Next()
+	stale, now := s.changed.Next(), s.config.Clock.Now()
 	stored, err := s.config.Store.Subscription(ctx, s.id)
 	if err != nil {
 		return fmt.Errorf("read a subscription: %w", err)
@@ -108,7 +108,7 @@ func (s *sender) load(ctx context.Context) error {
 	} else {
 		s.gap = owedGap{}
 	}
-	s.sub, s.stale = stored, stale
+	s.sub, s.stale, s.loaded = stored, stale, now
 	return nil
 }
 
@@ -118,7 +118,7 @@ func (s *sender) check(ctx context.Context) error {
 		return err
 	}
 	// It loops because a change may be committed while the last one is being read.
-	for wake.Fired(s.stale) {
+	for old := s.config.Lag > 0 && s.config.Clock.Now().Sub(s.loaded) >= s.config.Lag; old || wake.Fired(s.stale); old = false {
 		before := s.sub
 		if err := s.load(ctx); errors.Is(err, ErrNotFound) || err == nil && !s.sameLife(before) {
 			return errChanged

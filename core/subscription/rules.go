@@ -53,6 +53,9 @@ func (s Subscription) ended(state State, now time.Time) Subscription {
 	return s
 }
 
+// Lapsed returns the subscription as if it had expired now.
+func (s Subscription) Lapsed(now time.Time) Subscription { return s.ended(Expired, now) }
+
 func (s Subscription) deliveryStatus() *protocol.DeliveryStatus {
 	status := &protocol.DeliveryStatus{
 		Active:         true, // failing deliveries never suspend a subscription

@@ -22,7 +22,8 @@ type sender struct {
 
 	sub     Subscription
 	stale   <-chan struct{} // closed when sub may have changed in the store
-	unsaved int             // events acknowledged since this sender last saved
+	loaded  time.Time
+	unsaved int // events acknowledged since this sender last saved
 	gap     owedGap
 }
 

@@ -32,6 +32,9 @@ type Config struct {
 	RetryWindow time.Duration
 	// AllowLoopback admits HTTP callbacks to 127.0.0.1 and ::1.
 	AllowLoopback bool
+	// Lag is for a store that other processes change too. A sender reads its subscription again before
+	// an attempt if its view is older than this, and a call that ends a subscription waits as long.
+	Lag time.Duration
 	// Delivered is told of each event that a subscriber has acknowledged. It must not block.
 	Delivered func(protocol.Envelope)
 	Logger    *slog.Logger
@@ -95,6 +98,9 @@ func (s *Service) live(all []Subscription) []Subscription {
 		return err != nil || !sub.Live(now)
 	})
 }
+
+// Wake tells the senders that another process may have changed a subscription.
+func (s *Service) Wake() { s.changed.Fire() }
 
 // change writes to the store and tells the senders, even after an error: the commit may have gone through.
 func (s *Service) change(ctx context.Context, plan func(all []Subscription) (Change, error)) error {

@@ -27,6 +27,7 @@ const (
 type Subscription struct {
 	ID        string
 	Owner     string
+	Grant     string // the authorization that made or last refreshed it, if that can end
 	Name      string
 	Arguments json.RawMessage
 	URL       string
