@@ -45,6 +45,11 @@ linters:
           list-mode: lax
           allow: [github.com/earshot-mcp/earshot/adapters/mcp]
           deny: *other-adapters
+        postgres-stands-alone:
+          files: ["**/adapters/postgres/**"]
+          list-mode: lax
+          allow: [github.com/earshot-mcp/earshot/adapters/postgres]
+          deny: *other-adapters
         socket-stands-alone:
           files: ["**/adapters/socket/**"]
           list-mode: lax
