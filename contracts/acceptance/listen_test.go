@@ -185,6 +185,33 @@ func TestListenEndsWhenItsSubscriptionIsTerminated(t *testing.T) {
 	assert.Contains(t, l.Log(), "has ended the subscription")
 }
 
+func TestASecondListenLeavesTheFirstOnesFileAlone(t *testing.T) {
+	w := running(t)
+	shell(t, w.home, "mkfifo gate")
+	first := w.listen("--exec", "cat gate")
+	assert.Equal(t, w.dm("one"), first.next().EventID)
+
+	for _, args := range [][]string{{"--unsubscribe"}, {"--exec", "echo second", "--callback", "https://127.0.0.1:1"}} {
+		second := w.spawn(w.command("listen", nil, w.listenArgs(args...)...))
+		assert.Equal(t, 1, second.Exit(w.ctx))
+		assert.Contains(t, second.Log(), "another earshot-listen")
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(w.home, "gate"), []byte("first"), 0))
+	assert.Equal(t, []string{"first"}, w.answers(1))
+}
+
+func TestListenOnAnotherAddressAsksForACallback(t *testing.T) {
+	probe, err := net.Listen("tcp", "127.0.0.2:0")
+	if err != nil {
+		t.Skip("this system has only one loopback address")
+	}
+	require.NoError(t, probe.Close())
+	w := running(t)
+	p := w.spawn(w.command("listen", nil, w.listenArgs("--listen", "127.0.0.2:0")...))
+	assert.Equal(t, 1, p.Exit(w.ctx))
+	assert.Contains(t, p.Log(), "give an HTTPS --callback")
+}
+
 func TestListenNamesEachMistake(t *testing.T) {
 	w := running(t)
 	fails := func(want string, settings []string, args ...string) {
@@ -195,6 +222,7 @@ func TestListenNamesEachMistake(t *testing.T) {
 	fails("check DISCORD_MCP_ACCESS_TOKEN", []string{"DISCORD_MCP_ACCESS_TOKEN=wrong"})
 	fails("set DISCORD_MCP_ACCESS_TOKEN", []string{"DISCORD_MCP_ACCESS_TOKEN="})
 	for want, args := range map[string][]string{
+		"such as 127.0.0.1:":    {"--listen", "127.0.0.1:"},
 		`"message.created"`:     {"--event", "message.create"},
 		"--event is required":   {"--event", ""},
 		"not defined":           {"--evnt", dms},
@@ -215,7 +243,7 @@ func TestListenNamesEachMistake(t *testing.T) {
 
 	// None of that has spoilt the file. A subscription in it is not dropped without being asked to.
 	l := w.listen()
-	fails("address already in use", nil)
+	fails("address already in use", nil, "--db", filepath.Join(w.home, "other.sqlite"), "--listen", strings.Split(w.url, "/")[2])
 	w.stop(l.Process)
 	fails("--unsubscribe", nil, "--event", mentions)
 	require.Zero(t, w.spawn(w.command("listen", nil, w.listenArgs("--unsubscribe")...)).Exit(w.ctx))

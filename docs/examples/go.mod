@@ -7,6 +7,7 @@ require (
 	github.com/earshot-mcp/earshot/adapters/sqlite v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/adapters/webhook v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/core v0.0.0-00010101000000-000000000000
+	github.com/gofrs/flock v0.13.2
 	github.com/modelcontextprotocol/go-sdk v1.8.0
 	golang.org/x/sync v0.25.0
 	modernc.org/sqlite v1.64.0

@@ -7,6 +7,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -15,6 +16,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/earshot-mcp/earshot/adapters/mcp/mcpclient"
@@ -46,6 +48,12 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	defer store.Close()
+	// A second copy would run the command again for the same message, or unsubscribe this one unnoticed.
+	lock := flock.New(o.db + ".lock")
+	if locked, err := lock.TryLock(); !locked {
+		return cmp.Or(err, errors.New("another earshot-listen is using --db; stop it first, or use another file"))
+	}
+	defer lock.Close()
 	if o.unsubscribe {
 		return unsubscribe(ctx, o, store)
 	}

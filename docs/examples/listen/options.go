@@ -85,7 +85,7 @@ func (o *options) addAuthors(list string) error {
 }
 
 func (o options) check() error {
-	_, _, badAddress := net.SplitHostPort(o.listen)
+	_, port, badAddress := net.SplitHostPort(o.listen)
 	_, badArguments := protocol.Canonical(json.RawMessage(o.arguments))
 	switch {
 	case o.server == "":
@@ -96,7 +96,7 @@ func (o options) check() error {
 		return nil
 	case o.event == "":
 		return errors.New("--event is required")
-	case badAddress != nil:
+	case badAddress != nil || port == "":
 		return errors.New("--listen needs a host and a port, such as 127.0.0.1:8080")
 	case badArguments != nil:
 		return errors.New(`--arguments must be a JSON object, such as '{"repo":"acme/site"}'`)

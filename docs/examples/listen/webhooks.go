@@ -30,7 +30,7 @@ type webhooks struct {
 	stored   client.Subscription // as it was at the start; zero if there was none
 }
 
-// openWebhooks takes the port, which also keeps a second copy of the program from starting.
+// openWebhooks takes the port, so that the server's challenge finds it open.
 func openWebhooks(ctx context.Context, o options, store client.Store, events *journal) (*webhooks, error) {
 	record, err := store.Get(ctx, key)
 	if err == nil && record.ID == "" && !record.Renewing { // the server refused it, so it binds us to nothing
