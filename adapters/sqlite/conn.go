@@ -65,27 +65,40 @@ func (c *conn) scan(fields []any, query string, args ...any) error {
 	return statement.QueryRow(args...).Scan(fields...)
 }
 
-// list reads each row into the fields of a T.
-func list[T any](c *conn, fields func(*T) []any, query string, args ...any) ([]T, error) {
+// each reads one row after another into the fields of the same T, until visit returns an error.
+func each[T any](c *conn, fields func(*T) []any, visit func(*T) error, query string, args ...any) error {
 	statement, err := c.prepared(query)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	rows, err := statement.Query(args...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer rows.Close()
-	var all []T
 	var row T
 	into := fields(&row)
 	for rows.Next() {
 		if err := rows.Scan(into...); err != nil {
-			return nil, err
+			return err
 		}
-		all = append(all, row)
+		if err := visit(&row); err != nil {
+			return err
+		}
 	}
-	return all, rows.Err()
+	return rows.Err()
+}
+
+// list reads each row into the fields of a T.
+func list[T any](c *conn, fields func(*T) []any, query string, args ...any) (all []T, err error) {
+	keep := func(row *T) error {
+		all = append(all, *row)
+		return nil
+	}
+	if err := each(c, fields, keep, query, args...); err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
 // one reads the first row into the fields of a T, or returns notFound.

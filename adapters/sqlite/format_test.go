@@ -59,7 +59,7 @@ func TestFormat1IsReadBackWhole(t *testing.T) {
 	assert.Equal(t, inbox.Usage{InSpan: 1, Held: 1, All: 1}, must(s.Usage(ctx, "guest", at(1), at(2))))
 	assert.Equal(t, inbox.Identity{Bot: math.MaxUint64, Owner: "owner"}, must(s.Claim(ctx, inbox.Identity{})))
 	assert.Equal(t, []subscription.Subscription{{
-		ID: "sub", Owner: "owner", Name: "note", Arguments: []byte(`{}`), URL: "https://example.com/hook",
+		ID: "sub", Owner: "owner", Grant: "grant", Name: "note", Arguments: []byte(`{}`), URL: "https://example.com/hook",
 		State: subscription.Terminating, Cause: "revoked", Dialect: protocol.SEP, Began: at(6), Expires: at(7), Refreshes: 8,
 		Secret: "whsec_new", OldSecret: "whsec_old", OldSecretUntil: at(8), Salt: "salt", Start: 1, Reported: 2,
 		Progress: subscription.Progress{
@@ -77,4 +77,5 @@ func TestFormat1IsReadBackWhole(t *testing.T) {
 			{Text: "two", Nonce: "n1", State: reply.Uncertain, Worker: "w1", Deadline: at(14), Reason: "no answer"},
 		},
 	}}, must(s.UnsettledReplies(ctx)))
+	assert.Equal(t, []byte("content"), must(s.Document(ctx, "name")))
 }

@@ -7,16 +7,21 @@ import (
 	"github.com/earshot-mcp/earshot/core/inbox"
 )
 
+func identityFields(i *inbox.Identity) []any { return []any{(*decimal)(&i.Bot), &i.Owner} }
+
 // Claim implements inbox.Store.
 func (s *Store) Claim(ctx context.Context, identity inbox.Identity) (stored inbox.Identity, err error) {
 	err = s.db.write(ctx, func(c *conn) error {
-		err := c.exec(`INSERT INTO identity (only, bot, owner) VALUES (1, ?, ?) ON CONFLICT DO NOTHING`, decimal(identity.Bot), identity.Owner)
-		if err != nil {
+		if err := offerIdentity(c, identity); err != nil {
 			return err
 		}
-		return c.scan([]any{&stored.Bot, &stored.Owner}, `SELECT bot, owner FROM identity`)
+		return c.scan(identityFields(&stored), `SELECT bot, owner FROM identity`)
 	})
 	return stored, err
+}
+
+func offerIdentity(c *conn, identity inbox.Identity) error {
+	return c.exec(`INSERT INTO identity (only, bot, owner) VALUES (1, ?, ?) ON CONFLICT DO NOTHING`, identityFields(&identity)...)
 }
 
 // Usage implements inbox.Store.

@@ -46,18 +46,21 @@ func (s *Store) Append(ctx context.Context, ids []string, plan func(event.Bounds
 			return err
 		}
 		for i, e := range plan(bounds, held) {
-			if next := bounds.Head.Position + event.Position(i) + 1; e.Position != next {
-				return fmt.Errorf("an entry has position %d, but the next one is %d", e.Position, next)
-			}
-			// OR ROLLBACK spares SQLite a journal with which to undo this one statement.
-			err := c.exec(`INSERT OR ROLLBACK INTO entries (`+entryColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-				int64(e.Position), e.Check, e.ID, e.Name, millis(e.Time), e.Source, []byte(e.Data), millis(e.Recorded))
-			if err != nil {
+			if err := insertEntry(c, &e, bounds.Head.Position+event.Position(i)+1); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+func insertEntry(c *conn, e *event.Entry, next event.Position) error {
+	if e.Position != next {
+		return fmt.Errorf("an entry has position %d, but the next one is %d", e.Position, next)
+	}
+	// OR ROLLBACK spares SQLite a journal with which to undo this one statement.
+	return c.exec(`INSERT OR ROLLBACK INTO entries (`+entryColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+		int64(e.Position), e.Check, e.ID, e.Name, millis(e.Time), e.Source, []byte(e.Data), millis(e.Recorded))
 }
 
 func heldAmong(c *conn, ids []string) (map[string]bool, error) {

@@ -22,8 +22,7 @@ func (s *Store) Marks(ctx context.Context, scope string) ([]backfill.Mark, error
 func (s *Store) SaveMarks(ctx context.Context, scope string, save []backfill.Mark, forget []message.ID) error {
 	return s.db.write(ctx, func(c *conn) error {
 		for _, mark := range save {
-			err := c.exec(`REPLACE INTO marks (conversation, last, confirmed, scope) VALUES (?, ?, ?, ?)`, append(markFields(&mark), scope)...)
-			if err != nil {
+			if err := saveMark(c, scope, mark); err != nil {
 				return err
 			}
 		}
@@ -34,4 +33,8 @@ func (s *Store) SaveMarks(ctx context.Context, scope string, save []backfill.Mar
 		}
 		return nil
 	})
+}
+
+func saveMark(c *conn, scope string, mark backfill.Mark) error {
+	return c.exec(`REPLACE INTO marks (conversation, last, confirmed, scope) VALUES (?, ?, ?, ?)`, append(markFields(&mark), scope)...)
 }

@@ -117,7 +117,8 @@ func (k fileKind) prepare(ctx context.Context, db *sql.DB, file string) error {
 			return err
 		}
 	}
-	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
+	// This takes no lock if the file is in that mode already.
+	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil || format == latest {
 		return err
 	}
 	_, err = migrator.Up(ctx)

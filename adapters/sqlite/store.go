@@ -22,14 +22,15 @@ var storeKind = fileKind{
 	readers: 4,
 }
 
-// Store implements the stores of the event, subscription, reply, inbox and backfill packages. It is
-// safe for concurrent use.
+// Store implements the stores of the event, subscription, reply, inbox, backfill, document and
+// transfer packages. It is safe for concurrent use, and other processes may have its file open.
 type Store struct {
 	db *database
 }
 
 // Open opens the store at path, creating or upgrading it as needed, and makes its files private to
 // the user. It refuses other files with ErrNotAStore or ErrNewerFormat, and leaves them as they are.
+// With no upgrade due it writes nothing, and waits for no writer.
 func Open(ctx context.Context, path string) (*Store, error) {
 	db, err := storeKind.open(ctx, path)
 	if err != nil {

@@ -9,17 +9,17 @@ import (
 )
 
 const (
-	subscriptionColumns = `id, owner, name, arguments, url, state, cause, dialect, began, expires, refreshes,
+	subscriptionColumns = `id, owner, grant_id, name, arguments, url, state, cause, dialect, began, expires, refreshes,
 		secret, old_secret, old_secret_until, salt, start, reported,
 		done_position, done_check, lost_position, lost_check, told, refused, last_delivery, last_error, failed_since`
-	subscriptionValues = `?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?`
+	subscriptionValues = `?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?`
 	giveUpColumns      = `position, subscription, event_id, reason, status, time`
 )
 
 func subscriptionFields(s *subscription.Subscription) []any {
 	p := &s.Progress
 	return []any{
-		&s.ID, &s.Owner, &s.Name, (*[]byte)(&s.Arguments), &s.URL, &s.State, &s.Cause, &s.Dialect,
+		&s.ID, &s.Owner, &s.Grant, &s.Name, (*[]byte)(&s.Arguments), &s.URL, &s.State, &s.Cause, &s.Dialect,
 		(*millis)(&s.Began), (*millis)(&s.Expires), &s.Refreshes,
 		&s.Secret, &s.OldSecret, (*millis)(&s.OldSecretUntil), &s.Salt, &s.Start, &s.Reported,
 		&p.Done.Position, &p.Done.Check, &p.Lost.Position, &p.Lost.Check, &p.Told, &p.Refused,

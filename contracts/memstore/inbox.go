@@ -9,7 +9,7 @@ import (
 
 // Claim implements inbox.Store.
 func (s *Store) Claim(ctx context.Context, identity inbox.Identity) (inbox.Identity, error) {
-	if err := s.lock(ctx); err != nil {
+	if err := s.lockToWrite(ctx); err != nil {
 		return inbox.Identity{}, err
 	}
 	defer s.mu.Unlock()

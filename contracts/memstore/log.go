@@ -29,7 +29,7 @@ func (s *Store) bounds() event.Bounds {
 
 // Append implements event.Store.
 func (s *Store) Append(ctx context.Context, ids []string, plan func(event.Bounds, map[string]bool) []event.Entry) error {
-	if err := s.lock(ctx); err != nil {
+	if err := s.lockToWrite(ctx); err != nil {
 		return err
 	}
 	defer s.mu.Unlock()
@@ -39,12 +39,13 @@ func (s *Store) Append(ctx context.Context, ids []string, plan func(event.Bounds
 			held[id] = true
 		}
 	}
-	bounds := s.bounds()
-	entries := plan(bounds, held)
+	return s.append(plan(s.bounds(), held)...)
+}
 
-	added := map[string]event.Position{}
+func (s *Store) append(entries ...event.Entry) error {
+	head, added := s.bounds().Head.Position, map[string]event.Position{}
 	for i, e := range entries {
-		switch next := bounds.Head.Position + event.Position(i) + 1; {
+		switch next := head + event.Position(i) + 1; {
 		case e.Position != next:
 			return fmt.Errorf("an entry has position %d, but the next one is %d", e.Position, next)
 		case s.events[e.ID] != 0 || added[e.ID] != 0:
@@ -87,7 +88,7 @@ func (s *Store) Find(ctx context.Context, id string) (event.Entry, error) {
 
 // Prune implements event.Store.
 func (s *Store) Prune(ctx context.Context, floor event.Point, ageFloor time.Time) error {
-	if err := s.lock(ctx); err != nil {
+	if err := s.lockToWrite(ctx); err != nil {
 		return err
 	}
 	defer s.mu.Unlock()

@@ -28,16 +28,20 @@ func (s *Store) Marks(ctx context.Context, scope string) (marks []backfill.Mark,
 
 // SaveMarks implements backfill.Store.
 func (s *Store) SaveMarks(ctx context.Context, scope string, save []backfill.Mark, forget []message.ID) error {
-	if err := s.lock(ctx); err != nil {
+	if err := s.lockToWrite(ctx); err != nil {
 		return err
 	}
 	defer s.mu.Unlock()
 	for _, mark := range save {
-		mark.Confirmed = kept(mark.Confirmed)
-		s.marks[markKey{scope, mark.Conversation}] = mark
+		s.saveMark(scope, mark)
 	}
 	for _, conversation := range forget {
 		delete(s.marks, markKey{scope, conversation})
 	}
 	return nil
+}
+
+func (s *Store) saveMark(scope string, mark backfill.Mark) {
+	mark.Confirmed = kept(mark.Confirmed)
+	s.marks[markKey{scope, mark.Conversation}] = mark
 }

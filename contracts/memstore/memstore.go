@@ -20,7 +20,13 @@ import (
 // Store is a store that lasts as long as the value does. It shares no memory with its callers.
 type Store struct {
 	mutex
+	contents
+	lease holding
+	roll  map[string]time.Time // until when each worker is alive
+}
 
+// contents is what a transfer carries.
+type contents struct {
 	logID    int64
 	floor    event.Point
 	ageFloor time.Time
@@ -32,18 +38,20 @@ type Store struct {
 	giveUps       map[giveUpKey]subscription.GiveUp
 	replies       map[string]reply.Entry
 	marks         map[markKey]backfill.Mark
+	documents     map[string][]byte
 }
 
 // New returns an empty store.
 func New() *Store {
-	return &Store{
+	return &Store{roll: map[string]time.Time{}, contents: contents{
 		logID:         int64(rand.Uint64()),
 		events:        map[string]event.Position{},
 		subscriptions: map[string]subscription.Subscription{},
 		giveUps:       map[giveUpKey]subscription.GiveUp{},
 		replies:       map[string]reply.Entry{},
 		marks:         map[markKey]backfill.Mark{},
-	}
+		documents:     map[string][]byte{},
+	}}
 }
 
 // Clone returns a backup: a store with the same contents and log id, which no later write to s reaches.
@@ -51,7 +59,7 @@ func (s *Store) Clone() *Store {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// Stored values are replaced and never changed in place, so copying their containers is enough.
-	return &Store{
+	return &Store{lease: s.lease, roll: maps.Clone(s.roll), contents: contents{
 		logID:         s.logID,
 		floor:         s.floor,
 		ageFloor:      s.ageFloor,
@@ -62,7 +70,8 @@ func (s *Store) Clone() *Store {
 		giveUps:       maps.Clone(s.giveUps),
 		replies:       maps.Clone(s.replies),
 		marks:         maps.Clone(s.marks),
-	}
+		documents:     maps.Clone(s.documents),
+	}}
 }
 
 type mutex struct{ mu sync.Mutex }

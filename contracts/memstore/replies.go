@@ -24,7 +24,7 @@ func (s *Store) Reply(ctx context.Context, eventID string) (reply.Entry, error) 
 
 // UpdateReply implements reply.Store.
 func (s *Store) UpdateReply(ctx context.Context, eventID string, update func(*reply.Entry) error) error {
-	if err := s.lock(ctx); err != nil {
+	if err := s.lockToWrite(ctx); err != nil {
 		return err
 	}
 	defer s.mu.Unlock()
@@ -52,7 +52,7 @@ func (s *Store) UnsettledReplies(ctx context.Context) ([]reply.Entry, error) {
 
 // PruneReplies implements reply.Store.
 func (s *Store) PruneReplies(ctx context.Context, through event.Position, limit int) (int, error) {
-	if err := s.lock(ctx); err != nil {
+	if err := s.lockToWrite(ctx); err != nil {
 		return 0, err
 	}
 	defer s.mu.Unlock()

@@ -46,7 +46,7 @@ func (s *Store) Subscription(ctx context.Context, id string) (subscription.Subsc
 
 // ChangeSubscriptions implements subscription.Store.
 func (s *Store) ChangeSubscriptions(ctx context.Context, plan func([]subscription.Subscription) (subscription.Change, error)) error {
-	if err := s.lock(ctx); err != nil {
+	if err := s.lockToWrite(ctx); err != nil {
 		return err
 	}
 	defer s.mu.Unlock()
@@ -61,10 +61,14 @@ func (s *Store) ChangeSubscriptions(ctx context.Context, plan func([]subscriptio
 		delete(s.subscriptions, id)
 	}
 	for _, g := range change.GiveUps {
-		g.Time = kept(g.Time)
-		s.giveUps[giveUpKey{g.Position, g.Subscription}] = g
+		s.saveGiveUp(g)
 	}
 	return nil
+}
+
+func (s *Store) saveGiveUp(g subscription.GiveUp) {
+	g.Time = kept(g.Time)
+	s.giveUps[giveUpKey{g.Position, g.Subscription}] = g
 }
 
 // GiveUps implements subscription.Store.
@@ -78,7 +82,7 @@ func (s *Store) GiveUps(ctx context.Context, after event.Position, limit int) ([
 
 // PruneGiveUps implements subscription.Store.
 func (s *Store) PruneGiveUps(ctx context.Context, through event.Position, limit int) (int, error) {
-	if err := s.lock(ctx); err != nil {
+	if err := s.lockToWrite(ctx); err != nil {
 		return 0, err
 	}
 	defer s.mu.Unlock()

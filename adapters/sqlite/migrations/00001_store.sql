@@ -65,6 +65,7 @@ CREATE TABLE identity (
 CREATE TABLE subscriptions (
     id               TEXT PRIMARY KEY,
     owner            TEXT    NOT NULL,
+    grant_id         TEXT    NOT NULL,
     name             TEXT    NOT NULL,
     arguments        BLOB,
     url              TEXT    NOT NULL,
@@ -132,4 +133,9 @@ CREATE TABLE reply_parts (
     reconciled INTEGER NOT NULL,
     reason     TEXT    NOT NULL,
     PRIMARY KEY (event_id, number)
+) STRICT;
+
+CREATE TABLE documents (
+    name    TEXT PRIMARY KEY,
+    content BLOB NOT NULL
 ) STRICT;

@@ -63,6 +63,7 @@ CREATE TABLE identity (
 CREATE TABLE subscriptions (
     id               TEXT PRIMARY KEY,
     owner            TEXT    NOT NULL,
+    grant_id         TEXT    NOT NULL,
     name             TEXT    NOT NULL,
     arguments        BLOB,
     url              TEXT    NOT NULL,
@@ -132,6 +133,11 @@ CREATE TABLE reply_parts (
     PRIMARY KEY (event_id, number)
 ) STRICT;
 
+CREATE TABLE documents (
+    name    TEXT PRIMARY KEY,
+    content BLOB NOT NULL
+) STRICT;
+
 -- The triggers count the gap and fill sources.
 INSERT INTO log VALUES (1, -42, 4, -44, 1000, 0);
 INSERT INTO entries VALUES
@@ -139,7 +145,7 @@ INSERT INTO entries VALUES
     (6, 66, '', 'note', 4000, '', NULL, 5000);
 INSERT INTO identity VALUES (1, '18446744073709551615', 'owner');
 INSERT INTO subscriptions VALUES (
-    'sub', 'owner', 'note', CAST('{}' AS BLOB), 'https://example.com/hook', 'terminating', 'revoked', 'sep', 6000, 7000, 8,
+    'sub', 'owner', 'grant', 'note', CAST('{}' AS BLOB), 'https://example.com/hook', 'terminating', 'revoked', 'sep', 6000, 7000, 8,
     'whsec_new', 'whsec_old', 8000, 'salt', 1, 2, 6, 66, 5, -55, 3, 4, 9000, 'timeout', 10000
 );
 INSERT INTO give_ups VALUES (5, 'sub', 'event', 'http_5xx', 503, 11000);
@@ -148,3 +154,4 @@ INSERT INTO replies VALUES ('event', 5, '31', '32', 'one two', 13000, 1);
 INSERT INTO reply_parts VALUES
     ('event', 0, 'one', 'n0', 'sent', 'w0', NULL, '33', 1, ''),
     ('event', 1, 'two', 'n1', 'uncertain', 'w1', 14000, '0', 0, 'no answer');
+INSERT INTO documents VALUES ('name', CAST('content' AS BLOB));
