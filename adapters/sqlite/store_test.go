@@ -176,6 +176,9 @@ func TestStoreKeepsTheContractsWithoutScanningAGrowingTable(t *testing.T) {
 	queries := map[string]bool{}
 	storetest.All(t, func(t *testing.T) storetest.Store {
 		used := openAt(t, newPath(t))
+		if strings.Contains(t.Name(), "/Transfer/") { // which has to read everything
+			return used
+		}
 		t.Cleanup(func() {
 			for _, p := range []pool{used.db.writer, used.db.readers} {
 				for range cap(p) {

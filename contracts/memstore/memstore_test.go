@@ -20,6 +20,10 @@ func TestStoreKeepsTheContracts(t *testing.T) {
 	storetest.All(t, func(*testing.T) storetest.Store { return memstore.New() })
 }
 
+func TestStoreKeepsTheLease(t *testing.T) {
+	storetest.Lease(t, func(*testing.T) storetest.LeaseStore { return memstore.New() })
+}
+
 func TestClientKeepsTheContract(t *testing.T) {
 	storetest.Client(t, func(*testing.T) client.Store { return memstore.NewClient() })
 }

@@ -3,6 +3,7 @@ package storetest
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -39,15 +40,17 @@ func Client(t *testing.T, open func(*testing.T) client.Store) {
 func clientRecord(key string) client.Record {
 	return client.Record{
 		Subscription: client.Subscription{
-			Key: key, ID: "id " + key, Name: "note", URL: "https://agent.example/hook?a=%20&b",
-			Arguments: []byte(`{"z": 9007199254740993, "a":1.0e400,"a":"\u0000<\u00e9é"}`),
-			Status:    client.Active, RefreshBefore: at(2), Cursor: " 👩‍👧 e\u0301 '\"\\ %_ \r\n", Truncated: true,
+			Key: key, ID: "id " + key, Name: "note" + awkwardText, URL: "https://agent.example/hook?a=%20&b" + awkwardText,
+			Arguments: []byte(`{"z": 9007199254740993, "a":1.0e400,"a":"\u0000<\u00e9é` + awkwardText + `"}`),
+			Status:    client.Active, RefreshBefore: at(2), Cursor: awkwardText, Truncated: true,
 		},
 		Definition: protocol.Definition{
-			Name: "entry", Description: "<a> & é", Delivery: []string{"webhook", `p,"{oll}`, key},
-			InputSchema: []byte("{ \"type\" :\n\"object\" }"), PayloadSchema: []byte(`{"title":"<&>", "maximum":1.50}`),
+			Name: "entry" + awkwardText, Description: "<a> & é" + awkwardText,
+			// The modes are only ever decoded from JSON, so they are valid UTF-8.
+			Delivery:    []string{"webhook", `p,"{oll}`, "nul\x00", strconv.Quote(key)},
+			InputSchema: []byte("{ \"type\" :\n\"" + awkwardText + "\" }"), PayloadSchema: []byte(`{"title":"<&>` + awkwardText + `", "maximum":1.50}`),
 		},
-		Secret: "whsec_secret", Lifetime: time.Hour + 1, MaxAge: new(time.Minute + 1),
+		Secret: "whsec_secret" + awkwardText, Lifetime: time.Hour + 1, MaxAge: new(time.Minute + 1),
 		Refreshed: at(1), Renewing: true, Moves: math.MaxInt32 + 1,
 	}
 }
@@ -106,12 +109,12 @@ func clientFinds(t *testing.T, s client.Store) {
 	ctx := t.Context()
 	assert.Empty(t, got(s.List(ctx))(t))
 	var all []client.Record
-	for _, key := range []string{"%", "'; --", "01", "1", "B", "_", "a", "a ", "b", "é"} {
+	for _, key := range []string{"%", "'; --", "01", "1", "B", "_", "a", "a\x00", "a\x00b", "a ", "a\xfe", "a\xff", "é"} {
 		all = append(all, clientRecord(key))
 	}
 	all[0].ID, all[1].ID = "", "" // any number may be waiting for theirs
 	for i := range all {
-		setRecords(t, s, all[i*7%len(all)])
+		setRecords(t, s, all[i*5%len(all)])
 	}
 	assert.Equal(t, all, got(s.List(ctx))(t))
 	for _, r := range all[2:] {

@@ -22,7 +22,7 @@ type InboxStore interface {
 
 // Inbox checks an inbox.Store.
 func Inbox(t *testing.T, open func(*testing.T) InboxStore) {
-	first := inbox.Identity{Bot: hugeID, Owner: "owner 👍"}
+	first := inbox.Identity{Bot: hugeID, Owner: "owner" + awkwardText}
 	t.Run("the first claim stands", func(t *testing.T) {
 		s := open(t)
 		assert.Equal(t, first, got(s.Claim(t.Context(), first))(t))
@@ -70,6 +70,15 @@ func inboxUsage(t *testing.T, open func(*testing.T) InboxStore) {
 		assert.Equal(t, inbox.Usage{All: 4}, usage(t, s, "unknown"))
 		assert.Equal(t, inbox.Usage{All: 4}, usage(t, s, ""))
 		assert.Zero(t, usage(t, open(t), "a"))
+	})
+	t.Run("sources are told apart by every byte", func(t *testing.T) {
+		s := open(t)
+		for i, source := range lookalikes {
+			require.NoError(t, put(t.Context(), s, from(event.Position(i+1), source)))
+		}
+		for _, source := range lookalikes {
+			assert.Equal(t, inbox.Usage{InSpan: 1, Held: 1, All: len(lookalikes)}, usage(t, s, source))
+		}
 	})
 	t.Run("the span excludes after and includes until", func(t *testing.T) {
 		s := filled(t)

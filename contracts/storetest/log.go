@@ -170,11 +170,18 @@ func logReads(t *testing.T, open func(*testing.T) event.Store) {
 			assert.ErrorIs(t, errorOf(s.Find(t.Context(), id)), event.ErrNotFound)
 		}
 	})
+	t.Run("ids are told apart by every byte", func(t *testing.T) {
+		s := open(t)
+		for _, want := range fill(t, s, lookalikes...) {
+			assert.Equal(t, want, got(s.Find(t.Context(), want.ID))(t))
+		}
+		assert.ElementsMatch(t, lookalikes, heldAmong(t, s, lookalikes...))
+	})
 	t.Run("text, data and checks come back exactly", func(t *testing.T) {
-		s, want := open(t), []event.Entry{entry(1, "007"), entry(2, "👍"), entry(3, "large")}
+		s, want := open(t), []event.Entry{entry(1, "007"), entry(2, awkwardText), entry(3, "large")}
 		want[0].Check, want[0].Data, want[0].Source = math.MinInt64, []byte(`{ "b":1.0, "a":"\u0000", "b":2 }`), "1e3"
-		want[1].Check, want[1].Data, want[1].Name = math.MaxInt64, []byte(`{"text":"`+awkwardText+`"}`), "é'\""
-		want[2].Data = []byte(`{"text":"` + strings.Repeat("x", 256<<10) + `"}`)
+		want[1].Check, want[1].Data, want[1].Name = math.MaxInt64, []byte(`{"text":"`+awkwardText+`"}`), "name"+awkwardText
+		want[2].Data, want[2].Source = []byte(`{"text":"`+strings.Repeat("x", 256<<10)+`"}`), "source"+awkwardText
 		require.NoError(t, put(t.Context(), s, want...))
 		assert.Equal(t, want, page(t, s, 0, 10))
 	})

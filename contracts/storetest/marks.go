@@ -34,6 +34,16 @@ func Marks(t *testing.T, open func(*testing.T) backfill.Store) {
 		assert.ElementsMatch(t, before, got(s.Marks(t.Context(), "guild"))(t))
 		assert.Empty(t, got(s.Marks(t.Context(), "unknown"))(t))
 	})
+	t.Run("scopes are told apart by every byte", func(t *testing.T) {
+		s := open(t)
+		for i, scope := range lookalikes {
+			require.NoError(t, s.SaveMarks(t.Context(), scope, marks{mark(1, message.ID(i)), mark(2, 0)}, nil))
+			require.NoError(t, s.SaveMarks(t.Context(), scope, nil, []message.ID{2}))
+		}
+		for i, scope := range lookalikes {
+			assert.Equal(t, marks{mark(1, message.ID(i))}, got(s.Marks(t.Context(), scope))(t))
+		}
+	})
 	t.Run("a save is one step to concurrent readers", func(t *testing.T) {
 		s := open(t)
 		require.NoError(t, s.SaveMarks(t.Context(), "dm", marks{mark(0, 0)}, nil))

@@ -28,8 +28,8 @@ func answer(id string, p event.Position, states ...reply.State) reply.Entry {
 	}
 	for i, state := range states {
 		e.Parts = append(e.Parts, reply.Part{
-			Text: fmt.Sprint(i, awkwardText), Nonce: fmt.Sprint("00", i), State: state,
-			Worker: "worker", Deadline: at(2), Message: hugeID - 2, Reconciled: true, Reason: "reason",
+			Text: fmt.Sprint(i, awkwardText), Nonce: fmt.Sprint("00", i, awkwardText), State: state,
+			Worker: "worker" + awkwardText, Deadline: at(2), Message: hugeID - 2, Reconciled: true, Reason: "reason" + awkwardText,
 		})
 	}
 	return e
@@ -59,6 +59,18 @@ func replyReads(t *testing.T, open func(*testing.T) reply.Store) {
 		} {
 			record(t, s, want)
 			assert.Equal(t, want, got(s.Reply(t.Context(), want.EventID))(t))
+		}
+	})
+	t.Run("event ids are told apart by every byte", func(t *testing.T) {
+		s := open(t)
+		var want []reply.Entry
+		for i, id := range lookalikes {
+			want = append(want, answer(id, event.Position(i), reply.Sending))
+		}
+		record(t, s, want...)
+		assert.Equal(t, want, got(s.UnsettledReplies(t.Context()))(t))
+		for _, w := range want {
+			assert.Equal(t, w, got(s.Reply(t.Context(), w.EventID))(t))
 		}
 	})
 	t.Run("times are kept to the millisecond", func(t *testing.T) {

@@ -1,9 +1,9 @@
 // Package storetest checks a store against the contracts of the store ports. Each suite calls open
 // once for each of its tests, and expects a new, empty store that open has arranged to close.
 //
-// A store returns times in UTC, and may return nil for an empty list. Only message text and event
-// data have to hold arbitrary bytes; ids and names are valid UTF-8 without NUL. Bounds on cost and
-// durability cannot be seen through the ports, so each adapter tests those itself.
+// A store returns times in UTC, and may return nil for an empty list. All text, ids and names
+// included, may hold any bytes; only a field that takes one of a few constants, such as a state, does
+// not. Bounds on cost and durability cannot be seen through the ports, so each adapter tests those itself.
 package storetest
 
 import (
@@ -17,29 +17,35 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/earshot-mcp/earshot/core/backfill"
+	"github.com/earshot-mcp/earshot/core/document"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/reply"
 	"github.com/earshot-mcp/earshot/core/subscription"
+	"github.com/earshot-mcp/earshot/core/transfer"
 )
 
-// Store is all five ports.
+// Store is every port that a worker needs of a store of its own.
 type Store interface {
 	event.Store
 	subscription.Store
 	reply.Store
 	inbox.Store
 	backfill.Store
+	document.Store
+	transfer.Store
 }
 
-// All runs every suite but [Client], which is for a subscriber's store.
+// All runs every suite but [Lease], which is for a shared store, and [Client], which is for a subscriber's.
 func All(t *testing.T, open func(*testing.T) Store) {
 	t.Run("Log", func(t *testing.T) { Log(t, func(t *testing.T) event.Store { return open(t) }) })
 	t.Run("Subscriptions", func(t *testing.T) { Subscriptions(t, func(t *testing.T) subscription.Store { return open(t) }) })
 	t.Run("Replies", func(t *testing.T) { Replies(t, func(t *testing.T) reply.Store { return open(t) }) })
 	t.Run("Marks", func(t *testing.T) { Marks(t, func(t *testing.T) backfill.Store { return open(t) }) })
 	t.Run("Inbox", func(t *testing.T) { Inbox(t, func(t *testing.T) InboxStore { return open(t) }) })
+	t.Run("Documents", func(t *testing.T) { Documents(t, func(t *testing.T) document.Store { return open(t) }) })
+	t.Run("Transfer", func(t *testing.T) { Transfer(t, open) })
 }
 
 const (
@@ -50,6 +56,9 @@ const (
 	workers = 4
 	rounds  = 8
 )
+
+// lookalikes are keys, in byte order, that become equal if a store cuts text at NUL, mends or escapes it.
+var lookalikes = []string{"\x00", "k", "k\x00", "k\x00a", "k\x00b", `k\000`, `k\x00`, "k\ufffd", "k\xfe", "k\xff"}
 
 var errPlan = errors.New("the plan failed")
 

@@ -29,9 +29,11 @@ func Subscriptions(t *testing.T, open func(*testing.T) subscription.Store) {
 // sub returns a subscription in which no two fields are alike.
 func sub(id string) subscription.Subscription {
 	return subscription.Subscription{
-		ID: id, Owner: "owner 👍", Name: "note", Arguments: []byte(`{ "b":1.0, "a":"\u0000" }`), URL: "https://example.com/a?b=%20",
-		State: subscription.Terminating, Cause: "revoked", Dialect: protocol.SEP, Began: at(1), Expires: at(2), Refreshes: 1 << 40,
-		Secret: "whsec_new", OldSecret: "whsec_old", OldSecretUntil: at(3), Salt: "salt", Start: 1<<40 + 1, Reported: 1<<40 + 2,
+		ID: id, Owner: "owner" + awkwardText, Grant: "grant" + awkwardText, Name: "note" + awkwardText,
+		Arguments: []byte(`{ "b":1.0, "a":"\u0000` + awkwardText + `" }`), URL: "https://example.com/a?b=%20" + awkwardText,
+		State: subscription.Terminating, Cause: "revoked" + awkwardText, Dialect: protocol.SEP, Began: at(1), Expires: at(2), Refreshes: 1 << 40,
+		Secret: "whsec_new" + awkwardText, OldSecret: "whsec_old" + awkwardText, OldSecretUntil: at(3),
+		Salt: "salt" + awkwardText, Start: 1<<40 + 1, Reported: 1<<40 + 2,
 		Progress: subscription.Progress{
 			Done: event.Point{Position: 1<<40 + 3, Check: math.MinInt64},
 			Lost: event.Point{Position: 1<<40 + 4, Check: math.MaxInt64},
@@ -41,7 +43,7 @@ func sub(id string) subscription.Subscription {
 }
 
 func giveUp(p event.Position, id string) subscription.GiveUp {
-	return subscription.GiveUp{Subscription: id, Position: p, EventID: "event", Reason: protocol.HTTP5xx, Status: 503, Time: at(6)}
+	return subscription.GiveUp{Subscription: id, Position: p, EventID: "event" + awkwardText, Reason: protocol.HTTP5xx, Status: 503, Time: at(6)}
 }
 
 func apply(t *testing.T, s subscription.Store, change subscription.Change) {
@@ -76,6 +78,20 @@ func subscriptionReads(t *testing.T, open func(*testing.T) subscription.Store) {
 		s := open(t)
 		apply(t, s, subscription.Change{Save: subs{sub("a"), sub("_"), sub("9"), sub("B"), sub("10")}})
 		assert.Equal(t, subs{sub("10"), sub("9"), sub("B"), sub("_"), sub("a")}, got(s.Subscriptions(t.Context()))(t))
+	})
+	t.Run("ids are told apart by every byte", func(t *testing.T) {
+		s := open(t)
+		var want subscription.Change
+		for _, id := range lookalikes {
+			want.Save, want.GiveUps = append(want.Save, sub(id)), append(want.GiveUps, giveUp(1, id))
+		}
+		apply(t, s, want)
+		assert.Equal(t, want.GiveUps, got(s.GiveUps(t.Context(), 0, 100))(t))
+		for _, w := range want.Save {
+			assert.Equal(t, w, got(s.Subscription(t.Context(), w.ID))(t))
+		}
+		apply(t, s, subscription.Change{Delete: lookalikes[:3]})
+		assert.Equal(t, want.Save[3:], got(s.Subscriptions(t.Context()))(t))
 	})
 	t.Run("callers share no memory with the store", func(t *testing.T) {
 		s, given := open(t), sub("a")
