@@ -30,9 +30,17 @@ require (
 )
 
 require (
+	github.com/jackc/pgpassfile v1.0.0 // indirect
+	github.com/jackc/pgservicefile v0.0.0-20240606120523-5a60cdf6a761 // indirect
+	github.com/jackc/pgx/v5 v5.13.0 // indirect
+	github.com/jackc/puddle/v2 v2.2.3 // indirect
+)
+
+require (
 	code.dny.dev/ssrf v0.3.0 // indirect
 	github.com/bwmarrin/discordgo v0.28.1 // indirect
 	github.com/dustin/go-humanize v1.1.0 // indirect
+	github.com/earshot-mcp/earshot/adapters/postgres v0.0.0-00010101000000-000000000000
 	github.com/go-chi/chi/v5 v5.5.0 // indirect
 	github.com/google/uuid v1.6.0 // indirect
 	github.com/gorilla/websocket v1.5.3 // indirect
@@ -57,3 +65,5 @@ require (
 replace github.com/earshot-mcp/earshot/adapters/socket => ../../adapters/socket
 
 replace github.com/earshot-mcp/earshot/apps/internal => ../internal
+
+replace github.com/earshot-mcp/earshot/adapters/postgres => ../../adapters/postgres

@@ -18,7 +18,9 @@ type cli struct {
 	EnvFile string           `help:"Settings file (default: worker.env in ~/.config/earshot)." placeholder:"FILE"`
 	Version kong.VersionFlag `help:"Print the version."`
 
-	Run runCommand `cmd:"" default:"1" aliases:"events-worker" help:"Listen to Discord and deliver events."`
+	Run       runCommand       `cmd:"" default:"1" aliases:"events-worker" help:"Listen to Discord and deliver events."`
+	CopyStore copyStoreCommand `cmd:"" help:"Copy the stopped store to Postgres or to SQLite, and verify the copy."`
+	ForgetKey forgetKeyCommand `cmd:"" help:"Free the stopped store of an encryption key that is lost or is to be replaced."`
 }
 
 type runCommand struct{}

@@ -40,6 +40,9 @@ func Lasting(err error) error {
 	return lasting{err}
 }
 
+// IsLasting reports whether the error was marked by Lasting.
+func IsLasting(err error) bool { return errors.As(err, new(lasting)) }
+
 // Main runs the command that the arguments choose from cli, a kong grammar. The command's context
 // ends at a signal to stop. Further ones change nothing: a terminal and a supervisor often both send one.
 func Main[CLI any](cli *CLI, name, description string) {
@@ -54,7 +57,7 @@ func Main[CLI any](cli *CLI, name, description string) {
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	if err := command.Run(); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
-		if errors.As(err, new(lasting)) {
+		if IsLasting(err) {
 			os.Exit(exitLasting)
 		}
 		os.Exit(1)

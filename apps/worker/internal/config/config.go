@@ -2,15 +2,9 @@
 package config
 
 import (
-	"cmp"
 	"log/slog"
 	"net/netip"
-	"net/url"
-	"os/user"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/earshot-mcp/earshot/apps/internal/program"
@@ -43,21 +37,35 @@ type Config struct {
 	AllowLoopback bool
 	AllowCIDRs    []netip.Prefix
 
-	LogLevel slog.Level
+	DatabaseURL   string // empty for SQLite
+	EncryptionKey string
+
+	MetricsAddr string
+	LogLevel    slog.Level
 }
 
 // Load reads the environment and the settings file, which is the default one if envFile is empty.
-func Load(envFile string) (Config, error) {
+func Load(envFile string) (Config, error) { return load(envFile, true) }
+
+// LoadOffline is Load for a command that does not call Discord, and so needs no token.
+func LoadOffline(envFile string) (Config, error) { return load(envFile, false) }
+
+func load(envFile string, online bool) (Config, error) {
 	r, err := settings.Load(envFile, "worker.env")
 	if err != nil {
 		return Config{}, program.Lasting(err)
 	}
+	var token string
+	if online {
+		r.Require("DISCORD_TOKEN", "the token from the Bot page of Discord's developer portal")
+		token = readToken(r)
+	}
 	c := read(r)
+	c.Token = token
 	return c, program.Lasting(r.Err())
 }
 
 func read(r *settings.Reader) Config {
-	r.Require("DISCORD_TOKEN", "the token from the Bot page of Discord's developer portal")
 	r.Require("DISCORD_EXPECTED_BOT_ID", "the bot's user id")
 	r.Require("MCP_EVENTS_AUTHOR_ID", "the id of the Discord user whose DMs count")
 	r.Require("MCP_EVENTS_OWNER", "any name for yourself, the same as on the server")
@@ -65,7 +73,6 @@ func read(r *settings.Reader) Config {
 	c := Config{
 		Link:        r.Link(),
 		SocketGroup: readGroup(r),
-		Token:       readToken(r),
 		APIURL:      readAPIURL(r),
 		Scope: inbox.Scope{
 			Bot:            r.ID("DISCORD_EXPECTED_BOT_ID"),
@@ -83,6 +90,9 @@ func read(r *settings.Reader) Config {
 		RetryWindow:    r.Duration("MCP_EVENTS_RETRY_WINDOW", time.Hour, time.Second),
 		AllowLoopback:  r.Bool("MCP_EVENTS_ALLOW_INSECURE_LOCALHOST", false),
 		AllowCIDRs:     readCIDRs(r),
+		DatabaseURL:    readDatabaseURL(r),
+		EncryptionKey:  readKey(r),
+		MetricsAddr:    readMetricsAddr(r),
 		LogLevel:       r.LogLevel(),
 	}
 	c.Policy.AllowDMs = true // MCP_ALLOW_USER_SCOPED is the server's to apply
@@ -97,57 +107,4 @@ func read(r *settings.Reader) Config {
 		r.Wrong("MCP_EVENTS_SOCKET", "must be worker.sock in MCP_EVENTS_STATE_DIR; unset it, or set MCP_EVENTS_SOCKET_GROUP to let it lie elsewhere")
 	}
 	return c
-}
-
-var tokenForm = regexp.MustCompile(`^(?i:bot +)?([!-~]+)$`)
-
-func readToken(r *settings.Reader) string {
-	token := r.Secret("DISCORD_TOKEN")
-	if match := tokenForm.FindStringSubmatch(token); match != nil {
-		return match[1]
-	}
-	if token != "" || r.Text("DISCORD_TOKEN_FILE") != "" {
-		r.Wrong("DISCORD_TOKEN", "must be one word of plain characters; copy it again from the developer portal")
-	}
-	return ""
-}
-
-var versionedPath = regexp.MustCompile(`/v\d+$`)
-
-func readAPIURL(r *settings.Reader) string {
-	text := strings.TrimRight(cmp.Or(r.Text("DISCORD_API_URL"), "https://discord.com/api"), "/")
-	u, err := url.Parse(text)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || versionedPath.MatchString(u.Path) {
-		r.Wrong("DISCORD_API_URL", "must be an HTTP or HTTPS URL without the API version, such as https://discord.com/api")
-	}
-	return text
-}
-
-func readCIDRs(r *settings.Reader) (ranges []netip.Prefix) {
-	const name = "MCP_EVENTS_CALLBACK_ALLOW_CIDRS"
-	for i, item := range r.List(name) {
-		prefix, err := netip.ParsePrefix(item)
-		if err != nil {
-			r.Wrong(name, "must be ranges such as 192.168.1.0/24 with commas between them; item %d is not one", i+1)
-			break
-		}
-		ranges = append(ranges, prefix)
-	}
-	return ranges
-}
-
-func readGroup(r *settings.Reader) int {
-	const name = "MCP_EVENTS_SOCKET_GROUP"
-	text := r.Text(name)
-	if group, err := user.LookupGroup(text); text != "" && err == nil {
-		text = group.Gid
-	}
-	gid, err := strconv.ParseUint(text, 10, 31)
-	if err == nil {
-		return int(gid)
-	}
-	if text != "" {
-		r.Wrong(name, "must be the name or number of a group on this machine")
-	}
-	return NoGroup
 }

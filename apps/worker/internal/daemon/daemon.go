@@ -11,12 +11,12 @@ import (
 
 	"github.com/earshot-mcp/earshot/adapters/discord"
 	"github.com/earshot-mcp/earshot/adapters/socket"
-	"github.com/earshot-mcp/earshot/adapters/sqlite"
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/statedir"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/seal"
 )
 
 // Run runs the worker until ctx ends or it cannot go on.
@@ -35,29 +35,37 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 		return program.Lasting(err)
 	}
 	defer dir.Close()
+	var monitor monitor
+	stopMonitor, err := monitor.start(c.MetricsAddr, logger)
+	if err != nil {
+		return err
+	}
+	defer stopMonitor()
 	// The identity comes before the store, so that a wrong bot never claims a new one.
 	client, err := connect(ctx, c, logger)
 	if err != nil {
 		return err
 	}
+	store, err := openStore(ctx, c, logger)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
 	listener, err := dir.Listen(c.Socket, c.SocketGroup)
 	if err != nil {
 		return program.Lasting(err)
 	}
 	defer listener.Close()
-	store, err := sqlite.Open(ctx, statedir.StorePath(c.StateDir))
-	if err != nil {
-		return err
-	}
-	defer store.Close()
-	w, err := assemble(ctx, c, store, client, logger)
+	w, err := assemble(ctx, c, dir, store, client, logger)
 	if err != nil {
 		return err
 	}
 
+	monitor.worker.Store(w)
 	handler := socket.NewHandler(socket.Worker{Owner: c.Owner, Events: w.subscriptions, Tools: c.Policy.Guard(w.desk), Logger: logger})
 	logger.Info("worker ready", "version", program.Version(), "bot", c.Scope.Bot, "socket", c.Socket)
 	return runStages(ctx,
+		w.attend,
 		func(ctx context.Context) error { return program.Serve(ctx, listener, handler, logger) },
 		func(ctx context.Context) error {
 			<-ctx.Done()
@@ -65,7 +73,7 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 			w.desk.Ledger.Close()
 			return nil
 		},
-		w.listen,
+		w.lead,
 	)
 }
 
@@ -75,8 +83,14 @@ func explain(err error, c config.Config) error {
 	case errors.Is(err, event.ErrFull):
 		return program.Lasting(fmt.Errorf("the store holds its limit of %d events; raise MCP_EVENTS_MAX_RECORDS or lower MCP_EVENTS_RETENTION_DAYS, and backfill recovers what was missed", c.MaxRecords))
 	case errors.Is(err, inbox.ErrForeignStore):
-		return program.Lasting(fmt.Errorf("%w; set DISCORD_EXPECTED_BOT_ID and MCP_EVENTS_OWNER back, or choose another MCP_EVENTS_STATE_DIR", err))
-	case errors.Is(err, sqlite.ErrNewerFormat), errors.Is(err, sqlite.ErrNotAStore), errors.As(err, new(*discord.FatalError)):
+		place := "MCP_EVENTS_STATE_DIR"
+		if c.DatabaseURL != "" {
+			place = "MCP_EVENTS_DATABASE_URL"
+		}
+		return program.Lasting(fmt.Errorf("%w; set DISCORD_EXPECTED_BOT_ID and MCP_EVENTS_OWNER back, or choose another %s", err, place))
+	case errors.Is(err, seal.ErrKeyMissing), errors.Is(err, seal.ErrKeyWrong):
+		return program.Lasting(fmt.Errorf("%w; set MCP_EVENTS_ENCRYPTION_KEY to the key that sealed them, or, if that is lost, run earshot-worker forget-key", err))
+	case errors.As(err, new(*discord.FatalError)):
 		return program.Lasting(err)
 	}
 	return err

@@ -1,3 +1,5 @@
+//go:build unix
+
 package daemon
 
 import (
@@ -17,12 +19,11 @@ const fullGrace = 3 * time.Second
 
 // listen is the worker's active half: delivery, cleanup, and intake from the gateway and from history.
 func (w *worker) listen(ctx context.Context) error {
+	w.gateway.Store(gatewayDown)
+	w.inbox.Discard()
 	return runStages(ctx,
 		w.subscriptions.Deliver,
-		func(ctx context.Context) error {
-			w.cleaner.Run(ctx)
-			return nil
-		},
+		untilDone(w.cleaner.Run),
 		func(ctx context.Context) error {
 			err := w.takeIn(ctx)
 			if errors.Is(err, event.ErrFull) {
@@ -47,8 +48,14 @@ func (w *worker) takeIn(ctx context.Context) error {
 	return runStages(ctx, w.inbox.Run, history.Run, func(ctx context.Context) error {
 		return w.discord.Listen(ctx, discord.Listener{
 			Guild: w.config.Scope.Guild,
-			Up:    history.Up,
-			Down:  func(string) { history.Down() },
+			Up: func(resumed bool) {
+				w.gateway.Store(gatewayUp)
+				history.Up(resumed)
+			},
+			Down: func(string) {
+				w.gateway.Store(gatewayDown)
+				history.Down()
+			},
 			Message: func(m message.Message) {
 				w.desk.Ledger.Echo(ctx, m)
 				history.Offer(ctx, m)

@@ -9,6 +9,14 @@ import (
 // stage runs until its context ends, and returns early only if the worker cannot go on.
 type stage func(context.Context) error
 
+// untilDone is a stage that cannot fail.
+func untilDone(run func(context.Context)) stage {
+	return func(ctx context.Context) error {
+		run(ctx)
+		return nil
+	}
+}
+
 // runStages runs all stages until ctx ends or one returns. It then stops them one at a time, the last
 // first, so that each can still hand its work to those before it.
 func runStages(ctx context.Context, stages ...stage) (err error) {

@@ -4,6 +4,7 @@
 package statedir
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -17,7 +18,10 @@ import (
 var ErrBusy = errors.New("another earshot-worker is already running")
 
 // Dir is a state folder that this process has to itself.
-type Dir struct{ lock *flock.Flock }
+type Dir struct {
+	path string
+	lock *flock.Flock
+}
 
 // StorePath returns where the SQLite store of a state folder lies.
 func StorePath(dir string) string { return filepath.Join(dir, "earshot.sqlite") }
@@ -42,7 +46,7 @@ func Open(path string) (*Dir, error) {
 	if !locked {
 		return nil, fmt.Errorf("%w in %s; stop it, or give this one another MCP_EVENTS_STATE_DIR", ErrBusy, path)
 	}
-	return &Dir{lock}, nil
+	return &Dir{path, lock}, nil
 }
 
 func checkOwn(path string) error {
@@ -56,6 +60,15 @@ func checkOwn(path string) error {
 		return fmt.Errorf("MCP_EVENTS_STATE_DIR (%s) belongs to another user; run the worker as that user, or chown the folder", path)
 	}
 	return nil
+}
+
+// BeginRun names this run of the worker, and returns the name of the one before it. That one has
+// ended, or it would still hold the lock.
+func (d *Dir) BeginRun() (run, predecessor string, err error) {
+	path := filepath.Join(d.path, "worker.run")
+	before, _ := os.ReadFile(path) // without it, the predecessor's lease just runs out
+	run = rand.Text()
+	return run, string(before), os.WriteFile(path, []byte(run), 0o600)
 }
 
 // Close gives up the lock.

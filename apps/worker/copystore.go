@@ -1,0 +1,77 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/statedir"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
+	"github.com/earshot-mcp/earshot/core/transfer"
+)
+
+type copyStoreCommand struct {
+	To string `required:"" placeholder:"URL|FILE" help:"A postgres:// URL or the path of an SQLite file. It must hold no data."`
+}
+
+func (copyStoreCommand) Help() string {
+	return "The source is the store in the settings. If that is the target itself, the source is the SQLite file in the state folder."
+}
+
+func (command copyStoreCommand) Run(ctx context.Context, cli *cli) error {
+	c, err := config.LoadOffline(cli.EnvFile)
+	if err != nil {
+		return err
+	}
+	from, to, file := store.Of(c), store.Place(strings.TrimSpace(command.To)), store.Place(statedir.StorePath(c.StateDir))
+	if !to.Shared() && (to == "" || strings.Contains(string(to), "://") || strings.Contains(string(to), "password=")) {
+		return errors.New("--to takes a URL that begins with postgres://, or the path of an SQLite file")
+	}
+	if from.String() == to.String() { // the setting was changed first
+		from = file
+	}
+	if from == to {
+		return fmt.Errorf("%s is the source; give --to another store", to)
+	}
+	err = store.WhileStopped(ctx, c, from, func(source store.Store) error {
+		fmt.Fprintf(os.Stderr, "Copying %s to %s\n", from, to)
+		counts, err := copyTo(ctx, source, to)
+		if err == nil {
+			fmt.Printf("Copied and verified %d log entries, %d subscriptions, %d replies and %d marks.\n", counts.Entries, counts.Subscriptions, counts.Replies, counts.Marks)
+		}
+		return err
+	})
+	switch {
+	case errors.Is(err, transfer.ErrNotEmpty):
+		return fmt.Errorf("%s already holds data, and is left as it is; choose an empty database or a new file", to)
+	case err != nil:
+		return err
+	case to.Shared():
+		fmt.Println("Set MCP_EVENTS_DATABASE_URL to the target and start the worker. The source is unchanged; do not run a worker on it again.")
+	default:
+		fmt.Printf("With the copy at %s, unset MCP_EVENTS_DATABASE_URL and start the worker. The source is unchanged; do not run a worker on it again.\n", file)
+	}
+	return nil
+}
+
+// copyTo copies and verifies, and reports its progress once a second.
+func copyTo(ctx context.Context, source store.Store, place store.Place) (transfer.Counts, error) {
+	target, err := place.Open(ctx)
+	if err != nil {
+		return transfer.Counts{}, err
+	}
+	reported := time.Now()
+	counts, err := transfer.Copy(ctx, source, target, func(verifying bool, done transfer.Counts) {
+		if time.Since(reported) >= time.Second {
+			reported = time.Now()
+			fmt.Fprintf(os.Stderr, "  %s %d records\n", map[bool]string{false: "copied", true: "verified"}[verifying], done.All)
+		}
+	})
+	return counts, errors.Join(err, target.Close())
+}
