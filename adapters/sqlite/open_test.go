@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/earshot-mcp/earshot/core/event"
 )
 
 func TestAStoreReopensAtAnyPathWithWhatItHeld(t *testing.T) {
@@ -86,6 +88,23 @@ func TestARefusedFileIsLeftAsItWas(t *testing.T) {
 			assert.Equal(t, fs.FileMode(0o644), info.Mode().Perm())
 		})
 	}
+}
+
+func TestAStoreOpensReadsAndClosesBesideAWriterWithoutWriting(t *testing.T) {
+	path := newPath(t)
+	worker := openAt(t, path)
+	require.NoError(t, grow(t.Context(), worker, 3))
+	// The write lock is held throughout, so whatever asked for it would fail.
+	require.NoError(t, worker.Append(t.Context(), nil, func(want event.Bounds, _ map[string]bool) []event.Entry {
+		command := openAt(t, path)
+		bounds, err := command.Bounds(t.Context())
+		assert.NoError(t, err)
+		assert.Equal(t, want, bounds)
+		assert.NoError(t, command.Close())
+		return nil
+	}))
+	assert.FileExists(t, path+"-wal")
+	assert.NoError(t, grow(t.Context(), worker, 1))
 }
 
 func TestAnInterruptedCreationIsFinished(t *testing.T) {

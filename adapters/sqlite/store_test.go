@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"fmt"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/reply"
+	"github.com/earshot-mcp/earshot/core/seal"
 	"github.com/earshot-mcp/earshot/core/signature"
 	"github.com/earshot-mcp/earshot/core/subscription"
 )
@@ -132,6 +134,27 @@ func TestAnErasedSecretIsGoneFromTheOpenFiles(t *testing.T) {
 
 	change(t, s, subscription.Change{Delete: ids})
 	assert.Zero(t, copies(t, path, "whsec_new"))
+}
+
+func TestSealingAnExistingStoreLeavesNoPlainSecretInItsFiles(t *testing.T) {
+	path := newPath(t)
+	s := openAt(t, path)
+	for i := range 150 { // each is saved several times, at other sizes
+		id := fmt.Sprint(i * 7919 % 50)
+		change(t, s, subscription.Change{Save: []subscription.Subscription{
+			{ID: id, URL: strings.Repeat("u", 10*i), Secret: signature.Secret("whsec_new" + id), OldSecret: signature.Secret("whsec_old" + id)},
+		}})
+	}
+	want, err := s.Subscriptions(t.Context())
+	require.NoError(t, err)
+	require.NotZero(t, copies(t, path, "whsec_"))
+
+	sealed, err := seal.Open(t.Context(), s, "key", rand.Reader)
+	require.NoError(t, err)
+	assert.Zero(t, copies(t, path, "whsec_"))
+	all, err := sealed.Subscriptions(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, want, all)
 }
 
 func TestAWriteInProgressBlocksNoReaderAndNoCancellation(t *testing.T) {

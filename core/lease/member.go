@@ -52,7 +52,7 @@ func NewMember(config Config) *Member {
 
 // Alive reports whether a worker may still be running. One that is not on the roll yet may be.
 func (m *Member) Alive(worker string) bool {
-	if roll := m.roll.Load(); roll != nil {
+	if roll := m.roll.Load(); roll != nil && worker != m.config.Predecessor {
 		alive, known := (*roll)[worker]
 		return alive || !known
 	}
@@ -88,21 +88,25 @@ func (m *Member) Attend(ctx context.Context) {
 		}
 		away = err != nil
 	}
-	m.retire(ctx, m.config.Worker)
+	m.strike(ctx, m.config.Worker)
 }
 
-// retire may fail: the lease and the place on the roll then run out by themselves.
-func (m *Member) retire(ctx context.Context, worker string) {
-	_ = m.call(context.WithoutCancel(ctx), func(ctx context.Context) error {
-		return errors.Join(m.config.Store.ReleaseLease(ctx, worker), m.config.Store.Attend(ctx, worker, 0))
-	})
+// strike takes a worker off the roll. If that fails, its place runs out by itself.
+func (m *Member) strike(ctx context.Context, worker string) {
+	_ = m.call(context.WithoutCancel(ctx), func(ctx context.Context) error { return m.config.Store.Attend(ctx, worker, 0) })
+}
+
+// release frees a worker's lease. If that fails, it runs out by itself.
+func (m *Member) release(ctx context.Context, worker string) {
+	_ = m.call(context.WithoutCancel(ctx), func(ctx context.Context) error { return m.config.Store.ReleaseLease(ctx, worker) })
 }
 
 // Run calls lead each time that this worker gets the lease, until ctx ends. The context of lead
 // carries the term, and ends with it. The lease is held until lead has returned.
 func (m *Member) Run(ctx context.Context, lead func(context.Context) error) error {
 	if m.config.Predecessor != "" {
-		m.retire(ctx, m.config.Predecessor)
+		m.release(ctx, m.config.Predecessor)
+		m.strike(ctx, m.config.Predecessor)
 	}
 	for rest := beat; ; {
 		h := m.take(ctx)
@@ -132,12 +136,16 @@ func (m *Member) take(ctx context.Context) *holding {
 			h.term, err = m.config.Store.TakeLease(ctx, m.config.Worker, ttl)
 			return err
 		})
-		if err == nil && h.term != 0 {
-			h.until.Store(&until)
+		h.until.Store(&until)
+		switch {
+		case ctx.Err() != nil:
+			m.release(ctx, m.config.Worker) // the call may have gone through
+		case err != nil: // Attend reports a store that is away
+		case h.term != 0 && h.over(): // frozen meanwhile
+		case h.term != 0:
 			m.config.Logger.Info("lease taken", "term", h.term)
 			return h
-		}
-		if err == nil && !told { // Attend reports a store that is away
+		case !told:
 			m.config.Logger.Info("standing by: another worker has the lease")
 			told = true
 		}
@@ -149,30 +157,31 @@ func (m *Member) take(ctx context.Context) *holding {
 func (m *Member) serve(ctx context.Context, h *holding, lead func(context.Context) error) error {
 	term, end := context.WithCancelCause(context.WithValue(ctx, holdingKey{}, h))
 	defer end(nil)
-	holding, release := context.WithCancel(context.WithoutCancel(ctx))
+	leading, done := context.WithCancel(context.WithoutCancel(ctx))
 	var renewal sync.WaitGroup
 	renewal.Go(func() {
-		if m.renew(holding, h); holding.Err() == nil {
-			h.until.Store(new(time.Time))
+		m.renew(leading, h)
+		if h.until.Store(new(time.Time)); leading.Err() == nil {
 			end(ErrLost)
 		}
 	})
 	err := lead(term)
-	release()
+	done()
 	renewal.Wait()
 	if cause := context.Cause(term); errors.Is(cause, ErrLost) {
 		err = errors.Join(cause, err)
 	}
-	_ = m.call(context.WithoutCancel(ctx), func(ctx context.Context) error { // failing that, it runs out
-		return m.config.Store.ReleaseLease(ctx, m.config.Worker)
-	})
+	m.release(ctx, m.config.Worker)
 	return err
 }
 
 // renew returns when ctx ends or the term is over.
 func (m *Member) renew(ctx context.Context, h *holding) {
 	left := func() time.Duration { return h.until.Load().Sub(m.config.Clock.Now()) }
-	for m.wait(ctx, beat, nil); ctx.Err() == nil && !h.over(); m.wait(ctx, min(beat, left()), nil) {
+	for {
+		if m.wait(ctx, min(beat, left()), nil); ctx.Err() != nil || h.over() {
+			return
+		}
 		until := m.config.Clock.Now().Add(ttl)
 		attempt, cancel := clock.WithTimeout(ctx, m.config.Clock, left())
 		err := m.config.Store.RenewLease(attempt, h.term, ttl)

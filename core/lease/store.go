@@ -10,13 +10,14 @@ import (
 // ErrLost says that a term is over, so that nothing more may be done under it.
 var ErrLost = errors.New("the lease was lost")
 
-// Term numbers the holdings of the lease 1, 2, 3, …
+// Term numbers the holdings of the lease 1, 2, 3, … A term is over once it has run out, was released,
+// or has a successor.
 type Term int64
 
 // Store keeps one lease and the roll of workers, both on the store's own clock.
 //
 // It also fences: a write through any of its ports whose context has a term ([TermOf]) fails with
-// ErrLost unless that term holds the lease, and no such write commits once the next term has begun.
+// ErrLost if that term is over, and no such write commits once the next term has begun.
 type Store interface {
 	// TakeLease begins a new term if the lease is free, has run out, or is this worker's. Otherwise it
 	// returns zero.

@@ -43,6 +43,10 @@ func Open(ctx context.Context, store Store, key string, random io.Reader) (subsc
 	if err != nil {
 		return nil, err
 	}
+	// A worker that ran through Forget has sealed secrets and left no check, so they are asked first.
+	if _, err := s.Subscriptions(ctx); err != nil {
+		return nil, err
+	}
 	if key == "" {
 		return s, Check(ctx, store, key)
 	}
@@ -62,7 +66,7 @@ func Open(ctx context.Context, store Store, key string, random io.Reader) (subsc
 	})
 }
 
-// Check returns ErrKeyMissing or ErrKeyWrong unless Open would take the key. It changes nothing.
+// Check returns ErrKeyMissing or ErrKeyWrong if the store was opened with another key. It changes nothing.
 func Check(ctx context.Context, store document.Store, key string) error {
 	s, err := newSealed(nil, key, nil)
 	if err != nil {
