@@ -7,6 +7,9 @@ BINDIR  ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(shell go en
 LINTER  ?= $(or $(wildcard $(CURDIR)/.tools/bin/golangci-lint),golangci-lint)
 INTEROP := contracts/acceptance/interop
 
+# Acceptance tests that the choice of store cannot affect.
+STORELESS := OutsideTheCheckout|Exec|Command|Listen(Escapes|Waits|On|Names)|SecondListen|Settings?$$|SettingsNone|HTTPRefuses|FiftyServers|ServersPolicies|ListsShow|Typing|FatalClose|LoopbackCallback|BadParameter
+
 .PHONY: fuzz build examples demo run install test interop chaos lint tidy clean
 
 build:
@@ -29,6 +32,8 @@ install: build examples
 
 test:
 	go test $(RACE) -count=1 -parallel 8 work
+	go test $(RACE) -count=1 -parallel 8 ./contracts/acceptance -skip '$(STORELESS)' -store postgres
+	@go run ./adapters/postgres/postgrestest/notice
 
 interop: $(INTEROP)/node_modules/.package-lock.json
 	go test ./contracts/acceptance -tags interop -count=1 -parallel 8 -run Interop $(ARGS)
@@ -37,9 +42,11 @@ $(INTEROP)/node_modules/.package-lock.json: $(INTEROP)/package.json $(INTEROP)/p
 	@command -v npm >/dev/null || { echo "this needs Node 20 or later, with npm"; exit 1; }
 	cd $(INTEROP) && npm ci
 
-# ARGS can override the kills or repeat a seed: make chaos ARGS='-kills 50 -seed 7'
+# ARGS can pick one store, override the kills or repeat a seed: make chaos ARGS='-store postgres -kills 50 -seed 7'
+CHAOS := go test ./contracts/acceptance -count=1 -v -timeout 0 -run Chaos -kills 200
 chaos:
-	go test ./contracts/acceptance -count=1 -v -timeout 0 -run Chaos -kills 200 $(ARGS)
+	$(CHAOS) $(ARGS)
+	$(if $(findstring -store,$(ARGS)),,$(CHAOS) -store postgres $(ARGS))
 
 # At the root the linters see no package, so they run in each module. GOWORK=off shows that each stands alone.
 lint:

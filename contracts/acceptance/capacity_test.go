@@ -53,6 +53,7 @@ func TestAGuestPastAQuotaIsRefusedAndOthersGoOn(t *testing.T) {
 }
 
 func TestAFullDiskEndsTheWorkerAndBackfillRecoversEverything(t *testing.T) {
+	onlyOn(t, sqlite)
 	w := running(t)
 	agent := w.subscriber(dms)
 	w.stop(w.worker)

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/earshot-mcp/earshot/adapters/discord/discordtest"
+	"github.com/earshot-mcp/earshot/adapters/postgres/postgrestest"
 	"github.com/earshot-mcp/earshot/apps/demo/launch"
 )
 
@@ -40,7 +41,7 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 	} else {
-		code = m.Run()
+		code = postgrestest.Main(m)
 	}
 	_ = os.RemoveAll(binDir)
 	os.Exit(code)
@@ -54,6 +55,7 @@ type world struct {
 	ahead    *atomic.Int64 // how far Discord's clock has been moved on
 	home     string
 	stateDir string
+	database string   // the URL of Postgres, or empty for SQLite
 	settings []string // for both programs; a later one wins
 
 	worker, server *launch.Process
@@ -66,6 +68,7 @@ func newWorld(t *testing.T, settings ...string) *world { return newWorldFor(t, p
 
 func newWorldFor(t *testing.T, limit time.Duration, settings ...string) *world {
 	t.Parallel()
+	database := chosenDatabase(t)
 	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	t.Cleanup(cancel)
 	ahead := new(atomic.Int64)
@@ -76,7 +79,7 @@ func newWorldFor(t *testing.T, limit time.Duration, settings ...string) *world {
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
 
-	w := &world{T: t, ctx: ctx, discord: discord, ahead: ahead, home: home, stateDir: filepath.Join(home, "state")}
+	w := &world{T: t, ctx: ctx, discord: discord, ahead: ahead, home: home, stateDir: filepath.Join(home, "state"), database: database}
 	w.settings = append([]string{
 		"MCP_EVENTS_OWNER=me", "MCP_EVENTS_STATE_DIR=" + w.stateDir, "LOG_LEVEL=trace", "GORACE=atexit_sleep_ms=0",
 		"DISCORD_API_URL=" + discord.URL, "DISCORD_EXPECTED_BOT_ID=" + discord.BotID,
@@ -95,11 +98,11 @@ func running(t *testing.T, settings ...string) *world {
 }
 
 func (w *world) command(app string, settings []string, args ...string) *exec.Cmd {
-	secret := "DISCORD_MCP_ACCESS_TOKEN=" + bearer
+	secrets := []string{"DISCORD_MCP_ACCESS_TOKEN=" + bearer}
 	if app == "worker" {
-		secret = "DISCORD_TOKEN=" + w.discord.Token
+		secrets = []string{"DISCORD_TOKEN=" + w.discord.Token, "MCP_EVENTS_DATABASE_URL=" + w.database}
 	}
-	return launch.Command(w.home, filepath.Join(binDir, "earshot-"+app), slices.Concat(w.settings, []string{secret}, settings), args...)
+	return launch.Command(w.home, filepath.Join(binDir, "earshot-"+app), slices.Concat(w.settings, secrets, settings), args...)
 }
 
 // spawn starts a program. At the end of the test its log must hold no secret, no text marked as
@@ -108,10 +111,11 @@ func (w *world) spawn(command *exec.Cmd) *launch.Process {
 	p, err := launch.Start(command)
 	require.NoError(w, err)
 	w.started = append(w.started, p)
+	leaks := append(passwordOf(w.database), w.discord.Token, bearer, secretA[6:], secretB[6:], hookPath, "PRIVATE", "DATA RACE", "panic")
 	w.Cleanup(func() {
 		_ = p.Kill()
 		<-p.Ended()
-		for _, leak := range []string{w.discord.Token, bearer, secretA[6:], secretB[6:], hookPath, "PRIVATE", "DATA RACE", "panic"} {
+		for _, leak := range leaks {
 			assert.NotContains(w, p.Log(), leak)
 		}
 		if w.Failed() {
@@ -203,27 +207,6 @@ func (w *world) recorded(eventID string) string {
 	w.await("event recorded", eventID)
 	return eventID
 }
-
-// stored returns all bytes that the worker keeps.
-func (w *world) stored() (all string) {
-	for _, path := range must(filepath.Glob(filepath.Join(w.stateDir, "earshot.sqlite*")))(w) {
-		all += string(must(os.ReadFile(path))(w))
-	}
-	return all
-}
-
-// backUp copies the store of a stopped worker, and returns a function that puts the copy back.
-func (w *world) backUp() (restore func()) {
-	backup := w.TempDir()
-	require.NoError(w, os.CopyFS(backup, os.DirFS(w.stateDir)))
-	return func() {
-		w.wipe()
-		require.NoError(w, os.CopyFS(w.stateDir, os.DirFS(backup)))
-	}
-}
-
-// wipe deletes the store of a stopped worker.
-func (w *world) wipe() { require.NoError(w, os.RemoveAll(w.stateDir)) }
 
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
