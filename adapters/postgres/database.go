@@ -18,6 +18,8 @@ const (
 	fenceCode        = "EA001" // the SQLSTATE that earshot_fence raises
 )
 
+var errNoAnswer = errors.New("the database did not answer in time")
+
 // database is a pool of connections to one schema.
 type database struct {
 	pool    *pgxpool.Pool
@@ -69,8 +71,6 @@ func (d *database) start(ctx context.Context, queue func(*pgx.Batch)) (*conn, er
 func (d *database) bound(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, d.timeout, errNoAnswer)
 }
-
-var errNoAnswer = errors.New("the database did not answer in time")
 
 // send makes one round trip.
 func (c *conn) send(ctx context.Context, b *pgx.Batch) error {

@@ -47,6 +47,8 @@ func (f format) open(ctx context.Context, url string) (*pgxpool.Config, string, 
 	if err != nil {
 		return nil, "", fmt.Errorf("%w: %w", ErrRefused, err)
 	}
+	ctx, cancel := context.WithTimeout(ctx, migrationTimeout)
+	defer cancel()
 	db := stdlib.OpenDB(*config.ConnConfig)
 	defer db.Close()
 	schema, err := f.schema(ctx, db)
@@ -87,8 +89,6 @@ func (f format) schema(ctx context.Context, db *sql.DB) (string, error) {
 }
 
 func (f format) migrate(ctx context.Context, db *sql.DB) error {
-	ctx, cancel := context.WithTimeout(ctx, migrationTimeout)
-	defer cancel()
 	migrations, err := fs.Sub(f.migrations, f.folder)
 	if err != nil {
 		return err
@@ -97,6 +97,7 @@ func (f format) migrate(ctx context.Context, db *sql.DB) error {
 	locker, err := gooselock.NewPostgresTableLocker(
 		gooselock.WithTableName(f.versionTable+"_lock"),
 		gooselock.WithTableLockTimeout(migrationRetry, uint64(migrationTimeout/migrationRetry)),
+		gooselock.WithTableUnlockTimeout(migrationRetry, 1),
 		gooselock.WithTableLeaseDuration(migrationLease),
 		gooselock.WithTableHeartbeatInterval(migrationLease/5),
 	)
@@ -104,7 +105,7 @@ func (f format) migrate(ctx context.Context, db *sql.DB) error {
 		return err
 	}
 	migrator, err := goose.NewProvider(goose.DialectPostgres, db, migrations,
-		goose.WithTableName(f.versionTable), goose.WithLocker(locker), goose.WithDisableGlobalRegistry(true))
+		goose.WithTableName(f.versionTable), goose.WithLocker(boundedLocker{locker}), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
 	}
@@ -117,4 +118,18 @@ func (f format) migrate(ctx context.Context, db *sql.DB) error {
 	}
 	_, err = migrator.Up(ctx)
 	return err
+}
+
+// boundedLocker gives up waiting for an unlock, which goose runs without a deadline.
+type boundedLocker struct{ gooselock.Locker }
+
+func (l boundedLocker) Unlock(ctx context.Context, db *sql.DB) error {
+	done := make(chan error, 1)
+	go func() { done <- l.Locker.Unlock(ctx, db) }()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(operationTimeout):
+		return errNoAnswer
+	}
 }

@@ -1,6 +1,5 @@
-// Package postgres keeps Earshot's state in a PostgreSQL database, version 13 or later, which several
-// workers may share. Its tables lie in the first schema of the search_path, and their names begin with
-// "earshot_".
+// Package postgres keeps Earshot's state in a PostgreSQL database, which several workers may share. Its
+// tables lie in the first schema of the search_path, and their names begin with "earshot_".
 package postgres
 
 import (
