@@ -7,9 +7,6 @@ BINDIR  ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(shell go en
 LINTER  ?= $(or $(wildcard $(CURDIR)/.tools/bin/golangci-lint),golangci-lint)
 INTEROP := contracts/acceptance/interop
 
-# Acceptance tests that the choice of store cannot affect.
-STORELESS := OutsideTheCheckout|Exec|Command|Listen(Escapes|Waits|On|Names)|SecondListen|Settings?$$|SettingsNone|HTTPRefuses|FiftyServers|ServersPolicies|ListsShow|Typing|FatalClose|LoopbackCallback|BadParameter
-
 .PHONY: fuzz build examples demo run install test interop chaos lint tidy clean
 
 build:
@@ -32,7 +29,7 @@ install: build examples
 
 test:
 	go test $(RACE) -count=1 -parallel 8 work
-	go test $(RACE) -count=1 -parallel 8 ./contracts/acceptance -skip '$(STORELESS)' -store postgres
+	go test $(RACE) -count=1 -parallel 8 ./contracts/acceptance -store postgres
 	@go run ./adapters/postgres/postgrestest/notice
 
 interop: $(INTEROP)/node_modules/.package-lock.json

@@ -51,6 +51,7 @@ func codeBlock(t *testing.T, name, language, text string) string {
 }
 
 func TestTheEmbeddingRecipeWorksOutsideTheCheckout(t *testing.T) {
+	onlyOn(t, sqlite)
 	t.Parallel()
 	clone, env := outsider(t)
 	block := func(language string) string { return codeBlock(t, "embedding.md", language, "") }

@@ -103,6 +103,7 @@ func TestNoUnauthorizedSourceGivesAnEventOrLeavesText(t *testing.T) {
 
 func TestRecordSubscribedStoresNothingForNobody(t *testing.T) {
 	w := running(t, "MCP_EVENTS_RECORD=subscribed")
+	w.awaitBackfill(1) // or the refusal could be history's, with the live copy still to come
 	w.discord.DM("PRIVATE-UNWANTED")
 	w.await("message refused", "no_subscriber")
 	w.subscriber(dms).expect(w.dm("wanted"))

@@ -59,7 +59,7 @@ func TestAStoreMovesToPostgresAndBackWithEverythingStillValid(t *testing.T) {
 		},
 		func() {
 			assert.Contains(t, w.operate(0, "copy-store", "--to", w.sqliteFile()), "Copied and verified 5 log entries")
-			w.dropTables()
+			w.emptySchema()
 			w.database = ""
 		},
 	} {

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -21,9 +23,19 @@ const (
 
 var store = flag.String("store", sqlite, "the worker's store: sqlite or postgres")
 
+// storeless matches the tests that the choice of store cannot affect. They run once, with SQLite.
+var storeless = regexp.MustCompile(strings.Join([]string{
+	"OutsideTheCheckout", "^TestExec", "ReachTheCommand", "ListenEscapes", "ListenWaits", "ListenOn", "ListenNames", "SecondListen",
+	"EveryWrongSetting", "WithoutEventsSettings", "HTTPRefuses", "FiftyServers", "ServersPolicies", "ListsShow", "Typing",
+	"LoopbackCallback", "EachBadParameter",
+}, "|"))
+
 // chosenDatabase returns a new MCP_EVENTS_DATABASE_URL for the store of this run.
 func chosenDatabase(t *testing.T) string {
 	require.Contains(t, []string{sqlite, postgres}, *store, "-store")
+	if storeless.MatchString(t.Name()) {
+		onlyOn(t, sqlite)
+	}
 	if *store == postgres {
 		return postgrestest.URL(t)
 	}
@@ -81,12 +93,15 @@ func (w *world) backUp() (restore func()) {
 func (w *world) wipe() {
 	require.NoError(w, os.RemoveAll(w.stateDir))
 	if w.database != "" {
-		w.dropTables()
+		w.emptySchema()
 	}
 }
 
-func (w *world) dropTables() {
-	w.eachTable(func(conn *pgx.Conn, table string) { must(conn.Exec(w.ctx, "DROP TABLE "+table+" CASCADE"))(w) })
+func (w *world) emptySchema() {
+	conn := must(pgx.Connect(w.ctx, w.database))(w)
+	defer conn.Close(w.ctx)
+	schema := pgx.Identifier{conn.Config().RuntimeParams["search_path"]}.Sanitize()
+	must(conn.Exec(w.ctx, "DROP SCHEMA "+schema+" CASCADE; CREATE SCHEMA "+schema))(w)
 }
 
 func (w *world) dump() map[string][]byte {

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -61,7 +62,10 @@ func URL(t testing.TB) string {
 	schema := "earshot_test_" + strings.ToLower(rand.Text())
 	need(t, execute(database, "CREATE SCHEMA "+schema))
 	t.Cleanup(func() { need(t, execute(database, "DROP SCHEMA "+schema+" CASCADE")) })
-	u.RawQuery = strings.TrimPrefix(u.RawQuery+"&search_path="+schema, "&")
+	others := slices.DeleteFunc(strings.Split(u.RawQuery, "&"), func(parameter string) bool {
+		return parameter == "" || strings.HasPrefix(parameter, "search_path=")
+	})
+	u.RawQuery = strings.Join(append(others, "search_path="+schema), "&")
 	return u.String()
 }
 
