@@ -24,6 +24,8 @@ type Watcher struct {
 	Appended func() // the log has new entries
 	Changed  func() // a document has changed, or a subscription in more than its progress
 	Freed    func() // the lease was released
+	// Connected is called each time that the connection is made, perhaps to another server than before.
+	Connected func()
 }
 
 // news is what a notification says.
@@ -33,10 +35,12 @@ const (
 	appended news = "appended"
 	changed  news = "changed"
 	freed    news = "freed"
+
+	connected news = "connected" // is never sent
 )
 
 func (w Watcher) tell(all ...news) {
-	listeners := map[news]func(){appended: w.Appended, changed: w.Changed, freed: w.Freed}
+	listeners := map[news]func(){appended: w.Appended, changed: w.Changed, freed: w.Freed, connected: w.Connected}
 	for _, n := range all {
 		if listener := listeners[n]; listener != nil {
 			listener()
@@ -84,7 +88,7 @@ func (s *Store) listen(ctx context.Context, w Watcher) bool {
 	if _, err := c.Exec(opening, `LISTEN `+s.channel); err != nil {
 		return false
 	}
-	w.tell(appended, changed, freed) // any of them may have been missed
+	w.tell(connected, appended, changed, freed) // any of them may have been missed
 	for s.relay(ctx, c, w) == nil {
 	}
 	return true

@@ -132,9 +132,9 @@ func (s *Service) move(ctx context.Context, id string, step func(Subscription, t
 	}
 	if moved {
 		s.config.Logger.Info("subscription "+string(next.State), "subscription", id, "name", next.Name)
-		if s.config.Lag > 0 {
-			_ = clock.Sleep(ctx, s.config.Clock, s.config.Lag) // the change stands, whoever stops waiting
-		}
+	}
+	if s.config.Lag > 0 { // also if another call has just made the move
+		_ = clock.Sleep(ctx, s.config.Clock, s.config.Lag) // the change stands, whoever stops waiting
 	}
 	return moved, nil
 }

@@ -35,7 +35,10 @@ func (w *worker) attend(ctx context.Context) error {
 		return nil
 	}
 	return runStages(ctx, untilDone(w.member.Attend), untilDone(func(ctx context.Context) {
-		w.database.Watch(ctx, postgres.Watcher{Appended: w.desk.Log.Wake, Changed: w.subscriptions.Wake, Freed: w.member.Wake})
+		w.database.Watch(ctx, postgres.Watcher{
+			Appended: w.desk.Log.Wake, Changed: w.subscriptions.Wake, Freed: w.member.Wake,
+			Connected: w.desk.Ledger.Doubt, // a failover can fit between two of the member's beats
+		})
 	}))
 }
 
