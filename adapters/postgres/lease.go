@@ -15,12 +15,20 @@ const (
 	afterTTL = `clock_timestamp() + $2::bigint * interval '1 microsecond'`
 )
 
+// A term ends with the server that gave it. The next server may be a replica that lacks the last
+// commits, and a holder that went on from the positions in its memory would step over new entries.
+const (
+	sameServer = `server = pg_postmaster_start_time()`
+	// The leap passes any term that such a replica has not heard of.
+	nextTerm = `term + CASE WHEN NOT ` + sameServer + ` THEN 1000 ELSE 1 END`
+)
+
 // TakeLease implements lease.Store. It waits for the writes that the last term has begun.
 func (s *Store) TakeLease(ctx context.Context, worker string, ttl time.Duration) (term lease.Term, err error) {
 	err = s.leases.write(ctx, noLock, func(b *pgx.Batch) {
 		term = 0
-		scanRow(b, []any{&term}, `UPDATE earshot_lease SET term = term + 1, worker = $1, expires = `+afterTTL+`
-			WHERE worker = $1 OR NOT `+running+` RETURNING term`, text(worker), ttl.Microseconds())
+		scanRow(b, []any{&term}, `UPDATE earshot_lease SET term = `+nextTerm+`, worker = $1, expires = `+afterTTL+`,
+			server = pg_postmaster_start_time() WHERE worker = $1 OR NOT `+running+` RETURNING term`, text(worker), ttl.Microseconds())
 	})
 	if err != nil {
 		return 0, err
@@ -33,8 +41,8 @@ func (s *Store) RenewLease(ctx context.Context, term lease.Term, ttl time.Durati
 	var renewed bool
 	err := s.leases.write(ctx, noLock, func(b *pgx.Batch) {
 		renewed = false
-		scanRow(b, []any{&renewed}, `UPDATE earshot_lease SET expires = `+afterTTL+` WHERE term = $1 AND `+running+` RETURNING true`,
-			int64(term), ttl.Microseconds())
+		scanRow(b, []any{&renewed}, `UPDATE earshot_lease SET expires = `+afterTTL+`
+			WHERE term = $1 AND `+running+` AND `+sameServer+` RETURNING true`, int64(term), ttl.Microseconds())
 	})
 	if err == nil && !renewed {
 		return lease.ErrLost

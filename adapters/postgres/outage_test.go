@@ -5,6 +5,7 @@ package postgres
 import (
 	"context"
 	"net"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/adapters/postgres/postgrestest"
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/lease"
 )
 
 // network counts what a store sends, and can drop it.
@@ -104,7 +106,47 @@ func TestACrashLosesNothingAndTheFirstCallAfterItSucceeds(t *testing.T) {
 
 	expect(t, heard, appended, changed, freed)
 	assert.NoError(t, grow(ctx, idle, 1))
-	assert.NoError(t, idle.RenewLease(ctx, 1, time.Hour))
+	assert.NoError(t, idle.Attend(ctx, "worker", time.Hour))
 	assert.EqualValues(t, 3, headOf(t, s))
 	expect(t, heard, appended)
+}
+
+// To a worker, a restart looks the same as the promotion of a replica that lacks the last commits.
+func TestATermEndsWithTheServerThatGaveIt(t *testing.T) {
+	t.Parallel()
+	ctx, cluster := t.Context(), postgrestest.Start(t)
+	s := openAt(t, cluster.URL)
+	term, err := s.TakeLease(ctx, "holder", time.Hour)
+	require.NoError(t, err)
+	require.NoError(t, cluster.Restart())
+
+	assert.ErrorIs(t, grow(lease.WithTerm(ctx, term), s, 1), lease.ErrLost)
+	assert.ErrorIs(t, s.RenewLease(ctx, term, time.Hour), lease.ErrLost)
+	early, err := s.TakeLease(ctx, "other", time.Hour)
+	require.NoError(t, err)
+	assert.Zero(t, early, "the holder may still be delivering")
+
+	require.NoError(t, s.ReleaseLease(ctx, "holder"))
+	next, err := s.TakeLease(ctx, "other", time.Hour)
+	require.NoError(t, err)
+	assert.Greater(t, next, term+1, "the old server may have given that one out")
+	assert.NoError(t, grow(lease.WithTerm(ctx, next), s, 1))
+	assert.NoError(t, s.RenewLease(ctx, next, time.Hour))
+}
+
+// Behind a transaction pooler, the connection that listens outlasts the server.
+func TestThePollNoticesAnotherServer(t *testing.T) {
+	t.Parallel()
+	ctx, cluster := t.Context(), postgrestest.Start(t)
+	s, heard := openAt(t, cluster.URL), make(chan news, 100)
+	s.pollEvery = 10 * time.Millisecond
+	var polling sync.WaitGroup
+	t.Cleanup(polling.Wait)
+	polling.Go(func() {
+		s.poll(ctx, Watcher{Appended: func() { heard <- appended }, Connected: func() { heard <- connected }})
+	})
+	require.NoError(t, grow(ctx, s, 1))
+	expect(t, heard, appended)
+	require.NoError(t, cluster.Restart())
+	expect(t, heard, connected)
 }

@@ -24,7 +24,7 @@ type Watcher struct {
 	Appended func() // the log has new entries
 	Changed  func() // a document has changed, or a subscription in more than its progress
 	Freed    func() // the lease was released
-	// Connected is called each time that the connection is made, perhaps to another server than before.
+	// Connected is called each time that the server may be another than before.
 	Connected func()
 }
 
@@ -116,14 +116,19 @@ func (s *Store) relay(ctx context.Context, c *pgx.Conn, w Watcher) error {
 // poll makes up for notifications that are lost.
 func (s *Store) poll(ctx context.Context, w Watcher) {
 	var seenHead, seenChanges int64
+	var seenServer time.Time
 	for clock.Sleep(ctx, clock.System{}, s.pollEvery) == nil {
 		var head, changes int64
+		var server time.Time
 		err := s.db.read(ctx, func(b *pgx.Batch) {
-			scanRow(b, []any{&head, &changes}, `SELECT coalesce((SELECT max(position) FROM earshot_entries), floor_position), count
-				FROM earshot_log, earshot_changes`)
+			scanRow(b, []any{&head, &changes, &server}, `SELECT coalesce((SELECT max(position) FROM earshot_entries), floor_position), count,
+				pg_postmaster_start_time() FROM earshot_log, earshot_changes`)
 		})
 		if err != nil {
 			continue
+		}
+		if !seenServer.IsZero() && !server.Equal(seenServer) { // a pooler can hide that from listen
+			w.tell(connected)
 		}
 		if head != seenHead {
 			w.tell(appended)
@@ -131,6 +136,6 @@ func (s *Store) poll(ctx context.Context, w Watcher) {
 		if changes != seenChanges {
 			w.tell(changed)
 		}
-		seenHead, seenChanges = head, changes
+		seenHead, seenChanges, seenServer = head, changes, server
 	}
 }

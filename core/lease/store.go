@@ -10,8 +10,8 @@ import (
 // ErrLost says that a term is over, so that nothing more may be done under it.
 var ErrLost = errors.New("the lease was lost")
 
-// Term numbers the holdings of the lease 1, 2, 3, … A term is over once it has run out, was released,
-// or has a successor.
+// Term numbers the holdings of the lease in rising order, from 1. A term is over once it has run out, was
+// released or has a successor, and when the store may have lost what was written under it.
 type Term int64
 
 // Store keeps one lease and the roll of workers, both on the store's own clock.

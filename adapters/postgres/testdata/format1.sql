@@ -115,11 +115,12 @@ CREATE TABLE earshot_lease (
     one     boolean     PRIMARY KEY DEFAULT true CHECK (one),
     term    bigint      NOT NULL DEFAULT 0 UNIQUE,
     worker  bytea       NOT NULL DEFAULT '',
-    expires timestamptz NOT NULL DEFAULT '-infinity'
+    expires timestamptz NOT NULL DEFAULT '-infinity',
+    server  timestamptz
 );
 CREATE FUNCTION earshot_fence(claimed bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM FROM earshot_lease WHERE term = claimed AND expires > clock_timestamp() FOR KEY SHARE;
+    PERFORM FROM earshot_lease WHERE term = claimed AND expires > clock_timestamp() AND server = pg_postmaster_start_time() FOR KEY SHARE;
     IF NOT FOUND THEN
         RAISE 'term % does not hold the lease', claimed USING ERRCODE = 'EA001';
     END IF;
