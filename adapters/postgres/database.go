@@ -112,11 +112,19 @@ func explain(ctx context.Context, err error) error {
 	case fromServer && cause.Code == fenceCode:
 		return lease.ErrLost
 	case fromServer:
-		return errors.New("postgres: " + err.Error()) // without the fields that quote rows
+		return errors.New("postgres: " + err.Error() + advice(err)) // without the fields that quote rows
 	case errors.Is(context.Cause(ctx), errNoAnswer):
 		return errNoAnswer
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
 	return fmt.Errorf("postgres: %w", err)
+}
+
+// advice names the cure for a prepared statement that exists twice or not at all.
+func advice(err error) string {
+	if cause, ok := errors.AsType[*pgconn.PgError](err); ok && (cause.Code == "42P05" || cause.Code == "26000") {
+		return "; behind a pooler in transaction mode, add default_query_exec_mode=exec to the URL"
+	}
+	return ""
 }

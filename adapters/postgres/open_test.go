@@ -124,3 +124,10 @@ func TestOnlyWhatWaitingCannotMendIsRefused(t *testing.T) {
 	assert.NotErrorIs(t, err, ErrRefused)
 	assert.NotContains(t, err.Error(), password)
 }
+
+func TestAPreparedStatementThatAPoolerLostNamesTheCure(t *testing.T) {
+	ctx, s := t.Context(), openAt(t, postgrestest.URL(t)+"&pool_max_conns=1")
+	require.Zero(t, headOf(t, s))
+	require.NoError(t, errorOf(s.db.pool.Exec(ctx, `DEALLOCATE ALL`)))
+	assert.ErrorContains(t, errorOf(s.Bounds(ctx)), "default_query_exec_mode=exec")
+}
