@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -30,8 +31,8 @@ func (command copyStoreCommand) Run(ctx context.Context, cli *cli) error {
 		return err
 	}
 	from, to, file := store.Of(c), store.Place(strings.TrimSpace(command.To)), store.Place(statedir.StorePath(c.StateDir))
-	if !to.Shared() && (to == "" || strings.Contains(string(to), "://") || strings.Contains(string(to), "password=")) {
-		return errors.New("--to takes a URL that begins with postgres://, or the path of an SQLite file")
+	if !to.Shared() && !couldBeFile(string(to)) { // it is not quoted, since it may hold a password
+		return errors.New("--to takes a URL that begins with postgres://, or the path of an SQLite file, in a folder that exists and with no :, @ or = in its name")
 	}
 	if from.String() == to.String() { // the setting was changed first
 		from = file
@@ -55,9 +56,17 @@ func (command copyStoreCommand) Run(ctx context.Context, cli *cli) error {
 	case to.Shared():
 		fmt.Println("Set MCP_EVENTS_DATABASE_URL to the target and start the worker. The source is unchanged; do not run a worker on it again.")
 	default:
-		fmt.Printf("With the copy at %s, unset MCP_EVENTS_DATABASE_URL and start the worker. The source is unchanged; do not run a worker on it again.\n", file)
+		fmt.Printf("The copy is an SQLite file. To use it, put it at %s, unset MCP_EVENTS_DATABASE_URL and start the worker. "+
+			"The source is unchanged; do not run a worker on both.\n", file)
 	}
 	return nil
+}
+
+// couldBeFile keeps a mistyped URL from becoming the name of a file.
+func couldBeFile(path string) bool {
+	folder, name := filepath.Split(path)
+	_, err := os.Stat(folder + ".")
+	return err == nil && name != "" && !strings.ContainsAny(name, ":@=")
 }
 
 // copyTo copies and verifies, and reports its progress once a second.

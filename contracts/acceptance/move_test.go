@@ -155,7 +155,10 @@ func TestCopyStoreNamesEachMistake(t *testing.T) {
 
 	w.startWorker()
 	w.stop(w.worker)
-	for _, target := range []string{"mysql://me:PRIVATE@127.0.0.1/db", "host=127.0.0.1 password=PRIVATE", " "} {
+	for _, target := range []string{
+		"mysql://me:PRIVATE@127.0.0.1/db", "host=127.0.0.1 password=PRIVATE", " ", "postgres:/me:PRIVATE@127.0.0.1/db",
+		"postgres//me:PRIVATE@127.0.0.1/db", "me:PRIVATE@127.0.0.1", "127.0.0.1:5432", filepath.Join(w.home, "absent", "copy.sqlite"),
+	} {
 		assert.Contains(t, w.operate(1, "copy-store", "--to", target), "postgres://")
 	}
 	require.NoError(t, os.WriteFile(file, []byte("somebody's notes, which are no database"), 0o600))
