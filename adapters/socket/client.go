@@ -26,6 +26,7 @@ type Client struct {
 
 var (
 	_ protocol.Events = (*Client)(nil)
+	_ protocol.Feeds  = (*Client)(nil)
 	_ tool.Backend    = (*Client)(nil)
 )
 
@@ -57,6 +58,11 @@ func (c *Client) Subscribe(ctx context.Context, caller protocol.Caller, params p
 func (c *Client) Unsubscribe(ctx context.Context, caller protocol.Caller, params protocol.UnsubscribeParams) error {
 	_, err := call[none](ctx, c, routeUnsubscribe, eventsRequest[protocol.UnsubscribeParams]{caller, params})
 	return err
+}
+
+// Poll implements [protocol.Feeds].
+func (c *Client) Poll(ctx context.Context, caller protocol.Caller, params protocol.PollParams) (protocol.PollResult, error) {
+	return call[protocol.PollResult](ctx, c, routePoll, eventsRequest[protocol.PollParams]{caller, params})
 }
 
 // Locate implements [tool.Backend].
@@ -130,6 +136,8 @@ func open[Q any](ctx context.Context, c *Client, route string, request Q) (*http
 	switch err := json.NewDecoder(response.Body).Decode(&failed); {
 	case err == nil && failed.Refusal != nil:
 		return nil, failed.Refusal
+	case err == nil && failed.Denial != nil:
+		return nil, failed.Denial
 	case err == nil && failed.Error != nil:
 		return nil, failed.Error
 	}

@@ -4,22 +4,29 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/earshot-mcp/earshot/core/grant"
 	"github.com/earshot-mcp/earshot/core/protocol"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
 // Worker is what the socket serves.
 type Worker struct {
-	Owner  string
-	Events protocol.Events
-	Tools  tool.Backend
-	Logger *slog.Logger
+	Owner   string
+	Events  protocol.Events
+	Feeds   protocol.Feeds
+	Trusted protocol.Streamer
+	Tools   tool.Backend
+	Grants  grant.Keeper
+	Logger  *slog.Logger
+	// Stopping, unless nil, ends the streams when it ends. Other calls are left to finish.
+	Stopping context.Context
 }
 
 // NewHandler returns the worker's end. It serves only a server that has the same owner.
@@ -33,11 +40,15 @@ func NewHandler(worker Worker) http.Handler {
 	router.Post(routeUnsubscribe, handleEvents(worker, func(ctx context.Context, caller protocol.Caller, params protocol.UnsubscribeParams) (none, error) {
 		return none{}, worker.Events.Unsubscribe(ctx, caller, params)
 	}))
+	router.Post(routePoll, handleEvents(worker, worker.Feeds.Poll))
+	router.Post(routeStream, worker.handleStream(worker.Feeds))
+	router.Post(routeTrusted, worker.handleStream(worker.Trusted))
 	router.Post(routeLocate, handle(worker.Logger, func(ctx context.Context, request locateRequest) (tool.Origin, error) {
 		return worker.Tools.Locate(ctx, request.EventID)
 	}))
 	router.Post(routeContext, handle(worker.Logger, worker.Tools.Context))
 	router.Post(routeReply, handle(worker.Logger, worker.Tools.Reply))
+	worker.routeGrants(router)
 	return router
 }
 
@@ -61,9 +72,8 @@ func handleEvents[P, R any](worker Worker, call func(context.Context, protocol.C
 
 func handle[Q, R any](logger *slog.Logger, call func(context.Context, Q) (R, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		var request Q
-		if json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest)).Decode(&request) != nil {
-			write(w, http.StatusBadRequest, failure{Error: protocol.InvalidParams.Errorf("the worker cannot read the request")})
+		request, ok := read[Q](w, r)
+		if !ok {
 			return
 		}
 		result, err := call(r.Context(), request)
@@ -71,7 +81,7 @@ func handle[Q, R any](logger *slog.Logger, call func(context.Context, Q) (R, err
 		switch {
 		case err == nil:
 			write(w, http.StatusOK, result)
-		case errors.As(err, &refused.Refusal), errors.As(err, &refused.Error):
+		case errors.As(err, &refused.Refusal), errors.As(err, &refused.Error), errors.As(err, &refused.Denial):
 			write(w, http.StatusUnprocessableEntity, refused)
 		case r.Context().Err() == nil:
 			logger.Error("call failed", "route", r.URL.Path, "error", err)
@@ -80,6 +90,16 @@ func handle[Q, R any](logger *slog.Logger, call func(context.Context, Q) (R, err
 			write(w, http.StatusServiceUnavailable, failure{Error: protocol.Unavailable.Errorf("earshot-worker could not complete the call; its log says why")})
 		}
 	}
+}
+
+// read takes the whole body, since net/http notices a caller's leaving only after that.
+func read[Q any](w http.ResponseWriter, r *http.Request) (request Q, ok bool) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
+	if err != nil || json.Unmarshal(body, &request) != nil {
+		write(w, http.StatusBadRequest, failure{Error: protocol.InvalidParams.Errorf("the worker cannot read the request")})
+		return request, false
+	}
+	return request, true
 }
 
 func write[B any](w http.ResponseWriter, status int, body B) {

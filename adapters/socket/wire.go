@@ -3,6 +3,7 @@
 package socket
 
 import (
+	"github.com/earshot-mcp/earshot/core/grant"
 	"github.com/earshot-mcp/earshot/core/protocol"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
@@ -17,6 +18,9 @@ const (
 	routeList        = "/v1/events/list"
 	routeSubscribe   = "/v1/events/subscribe"
 	routeUnsubscribe = "/v1/events/unsubscribe"
+	routePoll        = "/v1/events/poll"
+	routeStream      = "/v1/events/stream"
+	routeTrusted     = "/v1/events/trusted"
 	routeLocate      = "/v1/tools/locate"
 	routeContext     = "/v1/tools/context"
 	routeReply       = "/v1/tools/reply"
@@ -38,4 +42,5 @@ type locateRequest struct {
 type failure struct {
 	Error   *protocol.Error `json:"error,omitempty"`
 	Refusal *tool.Refusal   `json:"refusal,omitempty"`
+	Denial  *grant.Error    `json:"denial,omitempty"`
 }

@@ -21,6 +21,8 @@ type Caller struct {
 	// Principal comes from the server's own settings or authentication, never from the request.
 	Principal string  `json:"principal"`
 	Dialect   Dialect `json:"dialect"`
+	// Grant names the authorization behind the call, if that can end before the principal does.
+	Grant string `json:"grant,omitempty"`
 }
 
 // Definition is one entry of the catalog.

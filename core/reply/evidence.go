@@ -55,8 +55,17 @@ func (l *Ledger) Echo(ctx context.Context, m message.Message) {
 
 // Answered reports whether a reply to the event has been attempted. A failing store counts as yes.
 func (l *Ledger) Answered(ctx context.Context, eventID string) bool {
+	attempted, err := l.Attempted(ctx, eventID)
+	return attempted || err != nil
+}
+
+// Attempted reports whether a part of a reply to the event may have left.
+func (l *Ledger) Attempted(ctx context.Context, eventID string) (bool, error) {
 	entry, err := l.config.Store.Reply(ctx, eventID)
-	return !errors.Is(err, ErrNotFound) && (err != nil || entry.fixed())
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return entry.fixed(), err
 }
 
 // review consults history where the ledger may not know everything: about a part in doubt, and

@@ -18,6 +18,7 @@ func begin(r request, start event.Point, salt string, now time.Time) Subscriptio
 	return Subscription{
 		ID:        r.id,
 		Owner:     r.caller.Principal,
+		Grant:     r.caller.Grant,
 		Name:      r.selection.Name,
 		Arguments: r.selection.Arguments,
 		URL:       r.url,
@@ -34,7 +35,7 @@ func begin(r request, start event.Point, salt string, now time.Time) Subscriptio
 
 // refreshed renews a live subscription. Its position is not the request's to change.
 func (s Subscription) refreshed(r request, now time.Time) Subscription {
-	s.Dialect, s.Expires = r.caller.Dialect, now.Add(r.ttl)
+	s.Dialect, s.Grant, s.Expires = r.caller.Dialect, r.caller.Grant, now.Add(r.ttl)
 	s.Refreshes++
 	if r.secret != s.Secret {
 		s.Secret, s.OldSecret, s.OldSecretUntil = r.secret, s.Secret, now.Add(secretOverlap)

@@ -76,6 +76,11 @@ func (s *Service) List(context.Context, protocol.Caller) ([]protocol.Definition,
 	return definitions, nil
 }
 
+// All returns the stored subscriptions, in any state.
+func (s *Service) All(ctx context.Context) ([]Subscription, error) {
+	return s.config.Store.Subscriptions(ctx)
+}
+
 // SubscribedSince returns when the oldest live subscription of an event type began, or zero if it has none.
 func (s *Service) SubscribedSince(ctx context.Context, name string) (since time.Time, err error) {
 	all, err := s.config.Store.Subscriptions(ctx)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/callback"
-	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/internal/random"
 	"github.com/earshot-mcp/earshot/core/protocol"
@@ -133,8 +132,6 @@ func (s *Service) move(ctx context.Context, id string, step func(Subscription, t
 	if moved {
 		s.config.Logger.Info("subscription "+string(next.State), "subscription", id, "name", next.Name)
 	}
-	if s.config.Lag > 0 { // also if another call has just made the move
-		_ = clock.Sleep(ctx, s.config.Clock, s.config.Lag) // the change stands, whoever stops waiting
-	}
+	s.outwaitLag(ctx) // also if another call has just made the move
 	return moved, nil
 }

@@ -119,3 +119,25 @@ func (c catalog) Subscribe(ctx context.Context, caller protocol.Caller, params p
 	}
 	return c.Events.Subscribe(ctx, caller, params)
 }
+
+// Feeds returns next without the event type that the policy hides.
+func (p Policy) Feeds(next protocol.Feeds) protocol.Feeds { return feeds{next, p} }
+
+type feeds struct {
+	next   protocol.Feeds
+	policy Policy
+}
+
+func (f feeds) Poll(ctx context.Context, caller protocol.Caller, params protocol.PollParams) (protocol.PollResult, error) {
+	if params.Name != "" && f.policy.hides(params.Name) {
+		return protocol.PollResult{}, protocol.UnknownEvent()
+	}
+	return f.next.Poll(ctx, caller, params)
+}
+
+func (f feeds) Stream(ctx context.Context, caller protocol.Caller, params protocol.StreamParams, send func(protocol.Notice) error) error {
+	if params.Name != "" && f.policy.hides(params.Name) {
+		return protocol.UnknownEvent()
+	}
+	return f.next.Stream(ctx, caller, params, send)
+}

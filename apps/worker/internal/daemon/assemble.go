@@ -19,6 +19,8 @@ import (
 	"github.com/earshot-mcp/earshot/contracts/schema"
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/feed"
+	"github.com/earshot-mcp/earshot/core/grant"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/lease"
 	"github.com/earshot-mcp/earshot/core/reply"
@@ -35,6 +37,8 @@ type worker struct {
 	logger  *slog.Logger
 
 	subscriptions *subscription.Service
+	feeds         *feed.Service
+	grants        *grant.Authority
 	cleaner       *retention.Cleaner
 	inbox         *inbox.Inbox
 	desk          inbox.Desk

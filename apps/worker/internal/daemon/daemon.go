@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 
 	"github.com/earshot-mcp/earshot/adapters/discord"
 	"github.com/earshot-mcp/earshot/adapters/socket"
@@ -62,11 +63,10 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 	}
 
 	monitor.worker.Store(w)
-	handler := socket.NewHandler(socket.Worker{Owner: c.Owner, Events: w.subscriptions, Tools: c.Policy.Guard(w.desk), Logger: logger})
 	logger.Info("worker ready", "version", program.Version(), "bot", c.Scope.Bot, "socket", c.Socket)
 	return runStages(ctx,
 		w.attend,
-		func(ctx context.Context) error { return program.Serve(ctx, listener, handler, logger) },
+		func(ctx context.Context) error { return program.Serve(ctx, listener, w.handler(ctx), logger) },
 		func(ctx context.Context) error {
 			<-ctx.Done()
 			w.typing.Close()
@@ -75,6 +75,14 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 		},
 		w.lead,
 	)
+}
+
+// handler is the server's side of the worker. Its streams end with ctx.
+func (w *worker) handler(ctx context.Context) http.Handler {
+	return socket.NewHandler(socket.Worker{
+		Owner: w.config.Owner, Events: w.subscriptions, Feeds: w.feeds, Trusted: inbox.Trusted{Desk: w.desk, Feed: w.feeds},
+		Tools: w.config.Policy.Guard(w.desk), Logger: w.logger, Stopping: ctx,
+	})
 }
 
 // explain adds the fix to the errors that a restart cannot mend, and marks them.

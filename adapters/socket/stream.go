@@ -1,0 +1,81 @@
+package socket
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/earshot-mcp/earshot/core/protocol"
+)
+
+// line is one line of a stream's body: a notice, or the refusal that ends it.
+type line struct {
+	Notice *protocol.Notice `json:"notice,omitempty"`
+	End    *protocol.Error  `json:"end,omitempty"`
+}
+
+// handleStream answers with 200 and lines of JSON. It writes straight to the socket, so a slow reader
+// holds up its own stream and fills no buffer.
+func (worker Worker) handleStream(streamer protocol.Streamer) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		request, ok := read[eventsRequest[protocol.StreamParams]](w, r)
+		if !ok {
+			return
+		}
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		if worker.Stopping != nil {
+			defer context.AfterFunc(worker.Stopping, cancel)()
+		}
+		w.Header().Set("Content-Type", "application/jsonl")
+		encoder, flusher := json.NewEncoder(w), http.NewResponseController(w)
+		request.Caller.Principal = worker.Owner
+		var broken error
+		err := streamer.Stream(ctx, request.Caller, request.Params, func(notice protocol.Notice) error {
+			broken = errors.Join(encoder.Encode(line{Notice: &notice}), flusher.Flush())
+			return broken
+		})
+		if refusal, ok := errors.AsType[*protocol.Error](err); ok {
+			_ = encoder.Encode(line{End: refusal}) // it fails only if the caller has left
+		} else if ctx.Err() == nil && broken == nil {
+			worker.Logger.Error("stream failed", "error", err)
+		}
+	}
+}
+
+// Stream implements [protocol.Streamer]. It ends as Unavailable when the worker stops.
+func (c *Client) Stream(ctx context.Context, caller protocol.Caller, params protocol.StreamParams, send func(protocol.Notice) error) error {
+	return c.stream(ctx, routeStream, eventsRequest[protocol.StreamParams]{caller, params}, send)
+}
+
+// Trusted returns the client with the worker's trusted stream in place of the ordinary one.
+func (c *Client) Trusted() protocol.Feeds { return trusted{c} }
+
+type trusted struct{ *Client }
+
+func (t trusted) Stream(ctx context.Context, caller protocol.Caller, params protocol.StreamParams, send func(protocol.Notice) error) error {
+	return t.stream(ctx, routeTrusted, eventsRequest[protocol.StreamParams]{caller, params}, send)
+}
+
+func (c *Client) stream(ctx context.Context, route string, request eventsRequest[protocol.StreamParams], send func(protocol.Notice) error) error {
+	response, err := open(ctx, c, route, request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	for decoder := json.NewDecoder(response.Body); ; {
+		var next line
+		switch err := decoder.Decode(&next); {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case next.End != nil:
+			return next.End
+		case err != nil || next.Notice == nil:
+			return unavailable(err)
+		}
+		if err := send(*next.Notice); err != nil {
+			return err
+		}
+	}
+}

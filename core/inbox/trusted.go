@@ -1,0 +1,63 @@
+package inbox
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/feed"
+	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// missedSpan is how far back a new trusted stream looks for events that nobody has answered.
+const missedSpan = time.Hour
+
+// Trusted streams events to an agent that has a shell and acknowledges nothing. So only the author's
+// events pass, and those of people named in Scope.MentionAuthors; and a stream without a cursor
+// begins with the past hour's unanswered events. An empty name means both event types.
+type Trusted struct {
+	Desk Desk
+	Feed *feed.Service
+}
+
+// Stream implements [protocol.Streamer].
+func (t Trusted) Stream(ctx context.Context, _ protocol.Caller, params protocol.StreamParams, send func(protocol.Notice) error) error {
+	now := t.Desk.Clock.Now()
+	replay, err := event.ParseReplay(params.Cursor, nil, now)
+	if err != nil {
+		return err
+	}
+	course := feed.Course{Names: []string{params.Name}, HeartbeatMs: params.HeartbeatMs}
+	if params.Name == "" {
+		course.Names = []string{tool.DMEvent, tool.MentionEvent}
+	}
+	if course.Start, err = t.Desk.Log.Resume(ctx, replay, event.Selection{}); err != nil {
+		return err
+	}
+	if replay.Cursor == nil {
+		course.Missed = course.Start.Position
+		if course.Start.Point, err = t.Desk.Log.Seek(ctx, now.Add(-missedSpan)); err != nil {
+			return err
+		}
+	}
+	course.Includes = func(e event.Entry) (bool, error) {
+		switch {
+		case !slices.Contains(course.Names, e.Name), e.Position <= course.Missed && now.Sub(e.Time) > missedSpan:
+			return false, nil
+		case e.IsGap():
+			return true, nil
+		case !t.Desk.Scope.trusts(e.Event):
+			return false, nil
+		}
+		answered, err := t.Desk.Ledger.Attempted(ctx, e.ID)
+		return !answered, err
+	}
+	return t.Feed.Follow(ctx, course, send)
+}
+
+func (s Scope) trusts(e event.Event) bool {
+	payload, ok := s.authorized(e)
+	return ok && (payload.Author == s.Author || slices.Contains(s.MentionAuthors, payload.Author))
+}
