@@ -45,6 +45,11 @@ linters:
           list-mode: lax
           allow: [github.com/earshot-mcp/earshot/adapters/mcp]
           deny: *other-adapters
+        oauth-stands-alone:
+          files: ["**/adapters/oauth/**"]
+          list-mode: lax
+          allow: [github.com/earshot-mcp/earshot/adapters/oauth]
+          deny: *other-adapters
         postgres-stands-alone:
           files: ["**/adapters/postgres/**"]
           list-mode: lax

@@ -103,5 +103,7 @@ func assemble(ctx context.Context, c config.Config, dir *statedir.Dir, store sto
 		delivery.Delivered = w.typing.Delivered
 	}
 	w.subscriptions = subscription.NewService(delivery)
+	w.feeds = feed.NewService(feed.Config{Log: log, Catalog: delivery.Catalog, Clock: now, Delivered: delivery.Delivered})
+	w.grants = grant.NewAuthority(grant.Config{Store: store, Subscriptions: w.subscriptions, Clock: now, Random: rand.Reader, Logger: logger})
 	return w, nil
 }

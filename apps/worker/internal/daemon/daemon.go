@@ -77,11 +77,18 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 	)
 }
 
+// changed says that another process has written subscriptions or grants.
+func (w *worker) changed() {
+	w.subscriptions.Wake()
+	w.grants.Wake()
+}
+
 // handler is the server's side of the worker. Its streams end with ctx.
 func (w *worker) handler(ctx context.Context) http.Handler {
 	return socket.NewHandler(socket.Worker{
-		Owner: w.config.Owner, Events: w.subscriptions, Feeds: w.feeds, Trusted: inbox.Trusted{Desk: w.desk, Feed: w.feeds},
-		Tools: w.config.Policy.Guard(w.desk), Logger: w.logger, Stopping: ctx,
+		Owner: w.config.Owner, Events: w.grants.Events(w.subscriptions), Feeds: w.grants.Feeds(w.feeds), Grants: w.grants,
+		Trusted: inbox.Trusted{Desk: w.desk, Feed: w.feeds},
+		Tools:   w.config.Policy.Guard(w.desk), Logger: w.logger, Stopping: ctx,
 	})
 }
 

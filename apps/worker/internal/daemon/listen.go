@@ -21,6 +21,9 @@ const fullGrace = 3 * time.Second
 func (w *worker) listen(ctx context.Context) error {
 	w.gateway.Store(gatewayDown)
 	w.inbox.Discard()
+	if err := w.grants.Sweep(ctx); err != nil {
+		return err
+	}
 	return runStages(ctx,
 		w.subscriptions.Deliver,
 		untilDone(w.cleaner.Run),

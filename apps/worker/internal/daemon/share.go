@@ -36,7 +36,7 @@ func (w *worker) attend(ctx context.Context) error {
 	}
 	return runStages(ctx, untilDone(w.member.Attend), untilDone(func(ctx context.Context) {
 		w.database.Watch(ctx, postgres.Watcher{
-			Appended: w.desk.Log.Wake, Changed: w.subscriptions.Wake, Freed: w.member.Wake,
+			Appended: w.desk.Log.Wake, Changed: w.changed, Freed: w.member.Wake,
 			Connected: w.desk.Ledger.Doubt, // a failover can fit between two of the member's beats
 		})
 	}))
