@@ -19,6 +19,9 @@ type Config struct {
 	Events protocol.Events
 	// Principal names the caller from the request's context. If it is nil, all callers are "".
 	Principal func(context.Context) string
+	// Grant names the OAuth grant behind the request, with which its subscriptions and streams end.
+	// If it is nil, or returns "", there is none.
+	Grant func(context.Context) string
 	// Logger gets the causes of internal errors. Nil discards them.
 	Logger *slog.Logger
 }
@@ -67,6 +70,9 @@ func (c Config) caller(ctx context.Context, call sdk.Call) protocol.Caller {
 	}
 	if c.Principal != nil {
 		caller.Principal = c.Principal(ctx)
+	}
+	if c.Grant != nil {
+		caller.Grant = c.Grant(ctx)
 	}
 	return caller
 }
