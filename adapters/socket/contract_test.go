@@ -62,7 +62,12 @@ func conforming(t *testing.T, next http.Handler) http.Handler {
 
 		answer := httptest.NewRecorder()
 		next.ServeHTTP(answer, r)
-		if answer.Code == http.StatusOK {
+		if lines, streamed := operation.Responses["200"].Content["application/jsonl"]; streamed && answer.Code == http.StatusOK {
+			operation.Responses["200"].Content["application/json"] = lines
+			for line := range bytes.Lines(answer.Body.Bytes()) {
+				d.check(t, operation.Responses["200"], line)
+			}
+		} else if answer.Code == http.StatusOK {
 			d.check(t, operation.Responses["200"], answer.Body.Bytes())
 		} else {
 			d.check(t, d.Components.Responses["Failure"], answer.Body.Bytes())

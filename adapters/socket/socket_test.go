@@ -54,7 +54,7 @@ func (f *fake) Reply(_ context.Context, r tool.ReplyRequest) (tool.Receipt, erro
 }
 
 func worker(f *fake) Worker {
-	return Worker{Owner: owner, Events: f, Tools: f, Logger: slog.New(slog.DiscardHandler)}
+	return Worker{Owner: owner, Events: f, Feeds: f, Trusted: f, Tools: f, Grants: newAuthority(), Logger: slog.New(slog.DiscardHandler)}
 }
 
 func socketPath(t *testing.T) string {
