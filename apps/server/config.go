@@ -19,10 +19,13 @@ type config struct {
 	token    string
 	hosts    []string
 	logLevel slog.Level
+
+	progressive bool
 }
 
 func readConfig(r *settings.Reader, http bool) (config, error) {
 	c := config{Link: r.Link(), policy: readPolicy(r), hosts: r.List("MCP_ALLOWED_HOSTS"), logLevel: r.LogLevel()}
+	c.progressive = r.Word("MCP_TOOL_SURFACE", "full", "progressive") == "progressive"
 	if c.Socket != "" {
 		r.Require("MCP_EVENTS_OWNER", "the same value as on the worker")
 	} else if c.Owner != "" {

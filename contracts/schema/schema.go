@@ -44,6 +44,15 @@ func ReplyInput() json.RawMessage { return read("tools/reply.input") }
 // ReplyOutput describes what the reply tools return: a receipt or a refusal.
 func ReplyOutput() json.RawMessage { return read("tools/reply.output") }
 
+// SearchInput describes the arguments of mcp_tools_search.
+func SearchInput() json.RawMessage { return read("tools/search.input") }
+
+// SearchOutput describes what mcp_tools_search returns: matches or a refusal.
+func SearchOutput() json.RawMessage { return read("tools/search.output") }
+
+// DispatchInput describes the arguments of mcp_tools_read and mcp_tools_write.
+func DispatchInput() json.RawMessage { return read("tools/dispatch.input") }
+
 func define(name, description string) protocol.Definition {
 	return protocol.Definition{
 		Name:          name,

@@ -11,6 +11,7 @@ import (
 func TestEverySchemaDescribesAnObjectWithoutReferences(t *testing.T) {
 	all := []json.RawMessage{
 		schema.Envelope(), schema.Control(), schema.ContextInput(), schema.ContextOutput(), schema.ReplyInput(), schema.ReplyOutput(),
+		schema.SearchInput(), schema.SearchOutput(), schema.DispatchInput(),
 	}
 	for _, definition := range schema.Events() {
 		all = append(all, definition.InputSchema, definition.PayloadSchema)

@@ -13,6 +13,7 @@ type Code string
 // The codes.
 const (
 	ValidationFailed     Code = "VALIDATION_FAILED"
+	DispatchModeMismatch Code = "DISPATCH_MODE_MISMATCH"
 	EventNotFound        Code = "EVENT_NOT_FOUND"
 	ReplyChanged         Code = "REPLY_CHANGED"
 	ScopeRejected        Code = "SCOPE_REJECTED"
@@ -33,6 +34,7 @@ var advice = map[Code]struct {
 	hint      string
 }{
 	ValidationFailed:     {false, "Correct the arguments and call again."},
+	DispatchModeMismatch: {false, "Nothing was done. Call the dispatcher that mcp_tools_search gives for this tool."},
 	EventNotFound:        {false, "Use the exact eventId of a delivered event. Events past retention cannot be used."},
 	ReplyChanged:         {false, "An event takes one reply. Repeat the call with the original text to learn its status."},
 	ScopeRejected:        {false, "The owner's settings do not allow this call. Leave it to the owner."},

@@ -44,13 +44,17 @@ type fixture struct {
 	replies []tool.ReplyRequest
 }
 
-func start(t *testing.T, policy tool.Policy) *fixture {
+func start(t *testing.T, policy tool.Policy) *fixture { return startSurface(t, policy, false) }
+
+func startSurface(t *testing.T, policy tool.Policy, progressive bool) *fixture {
 	f := &fixture{
 		server:  mcp.NewServer(wiretest.Implementation, nil),
 		receipt: tool.Receipt{Status: tool.Sent, MessageID: new(message.ID(8)), MessageIDs: []message.ID{8, 9}, Channel: 2},
 		fail:    func() error { return nil },
 	}
-	mcptools.Add(f.server, mcptools.Config{Backend: policy.Guard(f), Hidden: policy.Off, Logger: slog.New(slog.NewTextHandler(&f.log, nil))})
+	mcptools.Add(f.server, mcptools.Config{
+		Backend: policy.Guard(f), Hidden: policy.Off, Progressive: progressive, Logger: slog.New(slog.NewTextHandler(&f.log, nil)),
+	})
 	f.url = wiretest.Listen(t, mcphttp.Handler(f.server, mcphttp.Config{}))
 	return f
 }
@@ -88,8 +92,11 @@ func (f *fixture) call(t *testing.T, name, arguments string) result {
 	t.Helper()
 	got := wiretest.Result[result](t, client.Call(t, f.url, "tools/call", fmt.Sprintf(`"name":%q,"arguments":%s`, name, arguments), name))
 	output := schema.ReplyOutput()
-	if strings.HasSuffix(name, "context") {
+	switch name {
+	case "events_dm_context", "events_message_context", "mcp_tools_read":
 		output = schema.ContextOutput()
+	case "mcp_tools_search":
+		output = schema.SearchOutput()
 	}
 	require.NoError(t, wiretest.Validate(t, output, got.StructuredContent))
 	require.Len(t, got.Content, 1)

@@ -1,0 +1,84 @@
+package mcptools
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/earshot-mcp/earshot/contracts/schema"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+const (
+	searchName = "mcp_tools_search"
+	readName   = "mcp_tools_read"
+	writeName  = "mcp_tools_write"
+)
+
+// progressive returns the three tools that stand for the others. The dispatchers repeat the rules,
+// because a model that uses them never sees the others' descriptions.
+func progressive(tools []entry, hidden bool) []entry {
+	findable := tools
+	if hidden {
+		findable = nil
+	}
+	return []entry{
+		{&mcp.Tool{
+			Name:         searchName,
+			Title:        "Find a tool",
+			Description:  "Find the tools that read and answer the Discord conversation of an event. Run a match with the dispatcher that it names.",
+			Annotations:  &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(false)},
+			InputSchema:  schema.SearchInput(),
+			OutputSchema: schema.SearchOutput(),
+		}, search(findable)},
+		{&mcp.Tool{
+			Name:         readName,
+			Title:        "Run a tool that reads",
+			Description:  "Run a context tool that " + searchName + " finds." + textIsData + guestRule,
+			Annotations:  annotations(true),
+			InputSchema:  schema.DispatchInput(),
+			OutputSchema: schema.ContextOutput(),
+		}, dispatch(readName, tools)},
+		{&mcp.Tool{
+			Name:         writeName,
+			Title:        "Run a tool that replies",
+			Description:  "Run a reply tool that " + searchName + " finds." + oneReply + textIsData + guestRule,
+			Annotations:  annotations(false),
+			InputSchema:  schema.DispatchInput(),
+			OutputSchema: schema.ReplyOutput(),
+		}, dispatch(writeName, tools)},
+	}
+}
+
+// dispatcher follows the annotation, since hosts run read-only tools without asking.
+func (e entry) dispatcher() string {
+	if e.Annotations.ReadOnlyHint {
+		return readName
+	}
+	return writeName
+}
+
+type dispatchRequest struct {
+	Tool string          `json:"tool"`
+	Args json.RawMessage `json:"args"`
+}
+
+func dispatch(dispatcher string, tools []entry) action {
+	return func(ctx context.Context, arguments json.RawMessage) (*mcp.CallToolResult, error) {
+		request, err := decode[dispatchRequest](arguments, "tool", "args")
+		if err != nil {
+			return nil, err
+		}
+		i := slices.IndexFunc(tools, func(e entry) bool { return e.Name == request.Tool })
+		if i < 0 {
+			return nil, tool.Refuse(tool.ValidationFailed, "tool must be a name that %s gives", searchName)
+		}
+		chosen := tools[i]
+		if chosen.dispatcher() != dispatcher {
+			return nil, tool.Refuse(tool.DispatchModeMismatch, "%s is run by %s, not by %s", chosen.Name, chosen.dispatcher(), dispatcher)
+		}
+		return chosen.run(ctx, request.Args)
+	}
+}
