@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/earshot-mcp/earshot/adapters/oauth"
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
@@ -18,6 +19,7 @@ type config struct {
 	policy   tool.Policy
 	token    string
 	hosts    []string
+	origin   oauth.Origin // zero unless OAuth is on
 	logLevel slog.Level
 
 	progressive bool
@@ -36,6 +38,7 @@ func readConfig(r *settings.Reader, http bool) (config, error) {
 		if c.token = r.Secret(name); utf8.RuneCountInString(c.token) < minTokenLength {
 			r.Wrong(name, "is needed for HTTP, and must be %s", fix)
 		}
+		c.origin = readOrigin(r, c.Link)
 	}
 	return c, r.Err()
 }

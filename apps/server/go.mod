@@ -16,6 +16,7 @@ replace github.com/earshot-mcp/earshot/adapters/mcp => ../../adapters/mcp
 
 require (
 	github.com/alecthomas/kong v1.17.0
+	github.com/earshot-mcp/earshot/adapters/oauth v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/adapters/socket v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/apps/internal v0.0.0-00010101000000-000000000000
 	github.com/modelcontextprotocol/go-sdk v1.8.0
@@ -38,3 +39,5 @@ require (
 replace github.com/earshot-mcp/earshot/adapters/socket => ../../adapters/socket
 
 replace github.com/earshot-mcp/earshot/apps/internal => ../internal
+
+replace github.com/earshot-mcp/earshot/adapters/oauth => ../../adapters/oauth

@@ -51,7 +51,8 @@ func (s *serveCommand) Run(ctx context.Context, cli *cli) error {
 	}
 	// Checking Host guards against DNS rebinding, which only threatens what is otherwise out of reach.
 	exposed := !listener.Addr().(*net.TCPAddr).IP.IsLoopback()
-	handler := mcphttp.Handler(server, mcphttp.Config{Token: c.token, Hosts: c.hosts, AnyHost: exposed, Logger: logger})
+	authorization := startOAuth(ctx, c, logger)
+	handler := mcphttp.Handler(server, mcphttp.Config{Token: c.token, Hosts: c.hosts, AnyHost: exposed, OAuth: authorization, Logger: logger})
 	logger.Info("server ready", "url", "http://"+listener.Addr().String()+"/mcp")
 	return program.Serve(ctx, listener, handler, logger)
 }
@@ -67,6 +68,7 @@ func newServer(c config, logger *slog.Logger) (*mcp.Server, error) {
 	return server, mcpevents.Attach(server, mcpevents.Config{
 		Events:    c.policy.Catalog(worker),
 		Principal: func(context.Context) string { return c.Owner },
+		Grant:     mcphttp.Grant,
 		Logger:    logger,
 	})
 }

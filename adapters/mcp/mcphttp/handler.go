@@ -18,13 +18,16 @@ import (
 
 // Config says who may call.
 type Config struct {
-	// Token is the bearer secret. If it is empty, nobody is authenticated: listen on loopback only.
+	// Token is the bearer secret. With neither it nor OAuth, nobody is authenticated: listen on
+	// loopback only.
 	Token string
 	// Hosts are the Host names to admit beside localhost and loopback addresses. Letter case and
 	// ports do not count.
 	Hosts []string
 	// AnyHost admits every Host, which leaves the Token as the only defence against DNS rebinding.
 	AnyHost bool
+	// OAuth, if set, admits its access tokens beside the Token, and the Host of its origin.
+	OAuth OAuth
 	// Logger gets refusals at debug level. Nil discards them.
 	Logger *slog.Logger
 }
@@ -41,7 +44,7 @@ func Handler(server *mcp.Server, config Config) http.Handler {
 	})
 
 	router := chi.NewRouter()
-	router.Use(config.checkHost, config.checkOrigin)
+	router.Use(config.checkHost, config.serveOAuth, config.checkOrigin)
 	router.With(config.checkToken, config.checkBody, sdk.AllowStatus).Handle("/mcp", endpoint)
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
 		config.refuse(w, http.StatusNotFound, "the MCP endpoint is /mcp")
