@@ -1,5 +1,6 @@
 // Package client holds the rules of an MCP Events subscriber: the life of a webhook subscription,
-// and what to make of each request to its callback. It works with any server, in either dialect.
+// what to make of each request to its callback, and how to follow a feed by push or poll. It works
+// with any server, in either dialect.
 // adapters/mcp/mcpclient connects it to a server, and adapters/webhook to HTTP.
 package client
 

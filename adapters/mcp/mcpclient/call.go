@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/earshot-mcp/earshot/adapters/mcp/internal/sdk"
@@ -15,6 +16,7 @@ type request struct {
 	// harmless says that it may be sent again although the server may have acted on it.
 	harmless bool
 	send     func(context.Context, *sdk.Session) error
+	notify   func(method string, params json.RawMessage) // of a stream
 }
 
 // do returns the result of a request as the server wrote it. Where that is safe, a request that
@@ -34,7 +36,7 @@ func (l *link) try(ctx context.Context, r request) (result json.RawMessage, agai
 	if err != nil {
 		return nil, false, err
 	}
-	trace := sdk.Trace{Name: r.name}
+	trace := sdk.Trace{Name: r.name, Notify: r.notify}
 	traced, done := trace.Follow(ctx)
 	defer done()
 	if err = r.send(traced, session); err == nil {
@@ -46,7 +48,9 @@ func (l *link) try(ctx context.Context, r request) (result json.RawMessage, agai
 	case l.life.Err() != nil:
 		err = ErrClosed
 	case ctx.Err() != nil:
-		err = ctx.Err()
+		if err = ctx.Err(); errors.Is(context.Cause(ctx), client.ErrSilent) {
+			session.Retire()
+		}
 	case trace.Result() != nil:
 		return nil, false, fmt.Errorf("%w: %w", client.ErrBadAnswer, err)
 	}
@@ -66,10 +70,14 @@ func (l *link) Call(ctx context.Context, method, name string, params json.RawMes
 		// A refusal of a second subscribe would hide that the first may have taken effect.
 		harmless: method != "events/subscribe",
 		send: func(ctx context.Context, session *sdk.Session) error {
-			if !session.HasEvents {
-				return ErrNoEvents
-			}
-			return session.Call(ctx, method, params)
+			return callEvents(ctx, session, method, params)
 		},
 	})
+}
+
+func callEvents(ctx context.Context, session *sdk.Session, method string, params json.RawMessage) error {
+	if !session.HasEvents {
+		return ErrNoEvents
+	}
+	return session.Call(ctx, method, params)
 }

@@ -1,5 +1,5 @@
 // Package mcpclient connects a Go program to any MCP Events server, in either dialect, over
-// Streamable HTTP or stdio. It lists events, subscribes to them, and calls tools.
+// Streamable HTTP or stdio. It lists events, follows them or subscribes to them, and calls tools.
 //
 // A call that finds the connection broken makes a new one. An error that the server sent is a
 // *[client.ServerError]; a request that got no answer is [ErrOutcomeUnknown].

@@ -16,7 +16,7 @@ import (
 )
 
 // Config says how to reach a server, by one of URL, Command and Transport, and who keeps the
-// subscriptions, by Store or Managed. With neither, tools and the catalog still work.
+// subscriptions, by Store or Managed. With neither, tools, the catalog and Follow still work.
 type Config struct {
 	// URL is a Streamable HTTP endpoint. Only a 307 or 308 within its origin is followed.
 	URL string

@@ -69,12 +69,14 @@ func (o options) explain(err error) error {
 		hint = "set " + tokenVariable + " to the server's bearer secret"
 	case denied && auth.Status == http.StatusUnauthorized:
 		hint = "check " + tokenVariable
+	case errors.Is(err, client.ErrUnknownEvent) && o.listen == "":
+		hint = "an event that comes only by webhook needs --listen"
 	case errors.Is(err, protocol.CallbackEndpoint):
 		hint = "the server must be able to reach --listen, by way of --callback if it is on another machine"
 	case errors.Is(err, client.ErrInvalid) && o.callback == "" && strings.Contains(err.Error(), "HTTPS"):
 		hint = "give an HTTPS --callback that leads to --listen, or listen on 127.0.0.1"
 	case errors.Is(err, protocol.InvalidParams) && o.callback == "" && strings.Contains(err.Error(), "HTTPS"):
-		hint = "give an HTTPS --callback, or set MCP_EVENTS_ALLOW_INSECURE_LOCALHOST=true on an earshot-worker on this machine"
+		hint = "leave out --listen, give an HTTPS --callback, or set MCP_EVENTS_ALLOW_INSECURE_LOCALHOST=true on an earshot-worker on this machine"
 	default:
 		return err
 	}

@@ -28,7 +28,15 @@ CREATE TABLE IF NOT EXISTS listen_events (
 	UNIQUE (name, event_id)
 );
 CREATE INDEX IF NOT EXISTS listen_to_print ON listen_events (position) WHERE to_print;
-CREATE INDEX IF NOT EXISTS listen_to_answer ON listen_events (position) WHERE to_answer;`
+CREATE INDEX IF NOT EXISTS listen_to_answer ON listen_events (position) WHERE to_answer;
+CREATE TABLE IF NOT EXISTS listen_feed (
+	one       INTEGER PRIMARY KEY CHECK (one = 1),
+	name      TEXT NOT NULL,
+	arguments TEXT NOT NULL,
+	cursor    TEXT NOT NULL
+);`
+
+const addEvent = `INSERT INTO listen_events (name, event_id, envelope, to_print, to_answer) VALUES (?, ?, ?, TRUE, ?) ON CONFLICT DO NOTHING`
 
 // duty is the column that says whether something remains to be done for an event.
 type duty string
@@ -38,7 +46,7 @@ const (
 	toAnswer duty = "to_answer"
 )
 
-// journal stands between the source of events and what is done with them. It is a table of its own
+// journal stands between the source of events and what is done with them. It has tables of its own
 // in the file that holds the subscription.
 type journal struct {
 	db     *sql.DB
@@ -52,6 +60,9 @@ type entry struct {
 	envelope []byte
 	reply    string // once the command has made it
 }
+
+// place is what a feed follows, and how far it has got.
+type place struct{ name, arguments, cursor string }
 
 // openJournal needs a file that sqlite.OpenClient has prepared.
 func openJournal(ctx context.Context, path string, answer bool) (*journal, error) {
@@ -73,15 +84,48 @@ func openJournal(ctx context.Context, path string, answer bool) (*journal, error
 
 // add stores an event for good. A repeat changes nothing.
 func (j *journal) add(ctx context.Context, e client.Event) error {
-	_, err := j.db.ExecContext(context.WithoutCancel(ctx), `INSERT INTO listen_events (name, event_id, envelope, to_print, to_answer)
-		VALUES (?, ?, ?, TRUE, ?) ON CONFLICT DO NOTHING`, e.Name, e.ID, string(e.Raw), j.answer)
+	_, err := j.db.ExecContext(context.WithoutCancel(ctx), addEvent, e.Name, e.ID, string(e.Raw), j.answer)
+	j.wake()
+	return err
+}
+
+// advance stores the place of a feed in one commit with the update's event, if it has one.
+func (j *journal) advance(p place, update client.Update) error {
+	tx, err := j.db.Begin()
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(`REPLACE INTO listen_feed VALUES (1, ?, ?, ?)`, p.name, p.arguments, p.cursor)
+	if e := update.Event; err == nil && update.Kind == client.Received {
+		defer j.wake()
+		_, err = tx.Exec(addEvent, e.Name, e.ID, string(e.Raw), j.answer)
+	}
+	if err != nil {
+		return errors.Join(err, tx.Rollback())
+	}
+	return tx.Commit()
+}
+
+func (j *journal) place() (p place, found bool, err error) {
+	err = j.db.QueryRow(`SELECT name, arguments, cursor FROM listen_feed`).Scan(&p.name, &p.arguments, &p.cursor)
+	if errors.Is(err, sql.ErrNoRows) {
+		return p, false, nil
+	}
+	return p, err == nil, err
+}
+
+func (j *journal) forgetPlace() error {
+	_, err := j.db.Exec(`DELETE FROM listen_feed`)
+	return err
+}
+
+func (j *journal) wake() {
 	for _, grown := range j.grown {
 		select {
 		case grown <- struct{}{}:
 		default:
 		}
 	}
-	return err
 }
 
 // follow hands over the entries with a duty, oldest first, each until it is marked as done. When ctx

@@ -3,7 +3,8 @@
 // Command listen subscribes to an MCP event and prints each one as a line of JSON. With --exec it
 // lets a shell command answer Discord messages.
 //
-// A source stores events in the journal. Printing and answering each follow the journal at their own pace.
+// A source, either a feed or webhooks, stores events in the journal. Printing and answering each follow
+// the journal at their own pace.
 package main
 
 import (
@@ -54,22 +55,32 @@ func run(ctx context.Context, o options) error {
 		return cmp.Or(err, errors.New("another earshot-listen is using --db; stop it first, or use another file"))
 	}
 	defer lock.Close()
-	if o.unsubscribe {
-		return unsubscribe(ctx, o, store)
-	}
 	events, err := openJournal(ctx, o.db, o.exec != "")
 	if err != nil {
 		return err
 	}
 	defer events.db.Close()
-	source, err := openWebhooks(ctx, o, store, events)
-	if err != nil {
-		return err
+	if o.unsubscribe {
+		return unsubscribe(ctx, o, store, events)
 	}
 
-	// Webhooks can arrive, and be printed, while the MCP server is still away.
 	tasks, ctx := errgroup.WithContext(ctx)
-	tasks.Go(func() error { return source.receive(ctx) })
+	var source interface {
+		subscribe(context.Context, *mcpclient.Client) error
+	}
+	if o.listen == "" {
+		if source, err = openFeed(ctx, o, store, events); err != nil {
+			return err
+		}
+	} else {
+		hooks, err := openWebhooks(ctx, o, store, events)
+		if err != nil {
+			return err
+		}
+		// Webhooks can arrive, and be printed, while the MCP server is still away.
+		tasks.Go(func() error { return hooks.receive(ctx) })
+		source = hooks
+	}
 	tasks.Go(func() error { return printEvents(ctx, events, os.Stdout) })
 	server, err := persist(ctx, "connect", func(ctx context.Context) (*mcpclient.Client, error) { return o.connect(ctx, store) })
 	if err != nil {
@@ -82,6 +93,19 @@ func run(ctx context.Context, o options) error {
 		tasks.Go(func() error { return events.follow(ctx, toAnswer, answerer{o, server, events}.answer) })
 	}
 	return tasks.Wait()
+}
+
+func unsubscribe(ctx context.Context, o options, store client.Store, events *journal) error {
+	_, followed, err := events.place()
+	if followed {
+		err = events.forgetPlace() // the server keeps nothing of a feed
+	} else if err == nil {
+		err = unsubscribeWebhooks(ctx, o, store)
+	}
+	if err == nil {
+		log.Print("the subscription has ended")
+	}
+	return err
 }
 
 func (o options) connect(ctx context.Context, store client.Store) (*mcpclient.Client, error) {

@@ -21,7 +21,7 @@ import (
 
 const (
 	tokenVariable = "DISCORD_MCP_ACCESS_TOKEN"
-	usage         = `Usage: earshot-listen --server URL --event NAME --listen 127.0.0.1:PORT --db FILE [options]
+	usage         = `Usage: earshot-listen --server URL --event NAME --db FILE [options]
        earshot-listen --server URL --db FILE --unsubscribe
 
 Subscribes to an MCP event, and prints each one as a line of JSON. A bearer secret for the server is
@@ -47,7 +47,7 @@ func parseOptions(args []string, help io.Writer) (o options, err error) {
 	flags.SetOutput(io.Discard)
 	flags.StringVar(&o.server, "server", "", "the `URL` of the MCP endpoint, such as http://127.0.0.1:3000/mcp")
 	flags.StringVar(&o.event, "event", "", "the event's `NAME`, such as message.created")
-	flags.StringVar(&o.listen, "listen", "", "the `HOST:PORT` on which to receive webhooks")
+	flags.StringVar(&o.listen, "listen", "", "the `HOST:PORT` on which to receive webhooks; without it, events come by push or poll")
 	flags.StringVar(&o.db, "db", "", "the SQLite `FILE` for the subscription and its events")
 	flags.StringVar(&o.arguments, "arguments", "{}", "the event's arguments, a `JSON` object")
 	flags.StringVar(&o.callback, "callback", "", "the HTTPS `URL` that leads to --listen, for a server on another machine")
@@ -96,7 +96,9 @@ func (o options) check() error {
 		return nil
 	case o.event == "":
 		return errors.New("--event is required")
-	case badAddress != nil || port == "":
+	case o.listen == "" && o.callback != "":
+		return errors.New("--callback needs --listen; without both, events come by push or poll")
+	case o.listen != "" && (badAddress != nil || port == ""):
 		return errors.New("--listen needs a host and a port, such as 127.0.0.1:8080")
 	case badArguments != nil:
 		return errors.New(`--arguments must be a JSON object, such as '{"repo":"acme/site"}'`)

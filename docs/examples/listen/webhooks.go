@@ -30,18 +30,30 @@ type webhooks struct {
 	stored   client.Subscription // as it was at the start; zero if there was none
 }
 
+// storedSubscription returns the webhook subscription in the file, or a zero one.
+func storedSubscription(ctx context.Context, store client.Store) (client.Subscription, error) {
+	record, err := store.Get(ctx, key)
+	switch {
+	case errors.Is(err, client.ErrNotFound):
+		return client.Subscription{}, nil
+	case err == nil && record.ID == "" && !record.Renewing: // the server refused it, so it binds us to nothing
+		return client.Subscription{}, store.Delete(ctx, key)
+	}
+	return record.Subscription, err
+}
+
 // openWebhooks takes the port, so that the server's challenge finds it open.
 func openWebhooks(ctx context.Context, o options, store client.Store, events *journal) (*webhooks, error) {
-	record, err := store.Get(ctx, key)
-	if err == nil && record.ID == "" && !record.Renewing { // the server refused it, so it binds us to nothing
-		record, err = client.Record{}, store.Delete(ctx, key)
+	if followed, found, err := events.place(); found || err != nil {
+		return nil, cmp.Or(err, followed.inTheWay())
 	}
-	if err != nil && !errors.Is(err, client.ErrNotFound) {
+	stored, err := storedSubscription(ctx, store)
+	if err != nil {
 		return nil, err
 	}
 	// The callback is part of a subscription's identity, so port 0 is chosen only once.
 	if host, port, _ := net.SplitHostPort(o.listen); port == "0" && o.callback == "" {
-		if earlier, err := url.Parse(record.URL); err == nil && earlier.Port() != "" {
+		if earlier, err := url.Parse(stored.URL); err == nil && earlier.Port() != "" {
 			o.listen = net.JoinHostPort(host, earlier.Port())
 		}
 	}
@@ -49,7 +61,7 @@ func openWebhooks(ctx context.Context, o options, store client.Store, events *jo
 	if err != nil {
 		return nil, fmt.Errorf("--listen: %w", err)
 	}
-	return &webhooks{options: o, store: store, events: events, listener: listener, stored: record.Subscription}, nil
+	return &webhooks{options: o, store: store, events: events, listener: listener, stored: stored}, nil
 }
 
 // receive serves the callback until ctx ends or the server terminates the subscription.
@@ -112,7 +124,7 @@ func (w *webhooks) ownURL() string {
 	return "http://" + address.String()
 }
 
-func unsubscribe(ctx context.Context, o options, store client.Store) error {
+func unsubscribeWebhooks(ctx context.Context, o options, store client.Store) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	server, err := o.connect(ctx, store)
@@ -122,9 +134,6 @@ func unsubscribe(ctx context.Context, o options, store client.Store) error {
 	defer server.Close()
 	if err = server.Unsubscribe(ctx, key); errors.Is(err, client.ErrNotFound) {
 		return errors.New("--db holds no subscription")
-	}
-	if err == nil {
-		log.Print("the subscription has ended")
 	}
 	return err
 }

@@ -74,6 +74,9 @@ func declaresEvents(handshake json.RawMessage, extension string) bool {
 // Usable reports whether new calls should still go to this session.
 func (s *Session) Usable() bool { return s.wire.life.Err() == nil && !s.wire.stale.Load() }
 
+// Retire keeps new calls from the session.
+func (s *Session) Retire() { s.wire.stale.Store(true) }
+
 // Abort ends the connection under the calls in progress, for which Close would wait.
 func (s *Session) Abort() { _ = s.wire.Close() } // Close reports the same error
 

@@ -14,6 +14,8 @@ type traceKey struct{}
 type Trace struct {
 	// Name goes into the Mcp-Name header, which the SDK sets for its own methods only.
 	Name string
+	// Notify, if set, gets the notifications that carry the call's id. No message is read while it runs.
+	Notify func(method string, params json.RawMessage)
 
 	reached atomic.Bool
 	result  atomic.Pointer[json.RawMessage]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -40,6 +41,9 @@ func (w *wire) Close() error {
 
 func (w *wire) Read(ctx context.Context) (jsonrpc.Message, error) {
 	message, err := w.Connection.Read(ctx)
+	for err == nil && w.divert(message) {
+		message, err = w.Connection.Read(ctx)
+	}
 	if err != nil {
 		w.end()
 	}
@@ -52,6 +56,26 @@ func (w *wire) Read(ctx context.Context) (jsonrpc.Message, error) {
 		}
 	}
 	return message, err
+}
+
+// divert hands a notification of an event stream to its call, and reports whether the message was
+// one. Those of a call that has ended are dropped.
+func (w *wire) divert(message jsonrpc.Message) bool {
+	request, ok := message.(*jsonrpc.Request)
+	if !ok || request.IsCall() || !strings.HasPrefix(request.Method, "notifications/events/") {
+		return false
+	}
+	var params struct {
+		Meta struct {
+			ID any `json:"io.modelcontextprotocol/subscriptionId"`
+		} `json:"_meta"`
+	}
+	_ = json.Unmarshal(request.Params, &params) // without an id it belongs to no call
+	id, _ := jsonrpc.MakeID(params.Meta.ID)
+	if trace, ok := w.awaited.Load(id); ok && trace.(*Trace).Notify != nil {
+		trace.(*Trace).Notify(request.Method, request.Params)
+	}
+	return id.IsValid()
 }
 
 func (w *wire) Write(ctx context.Context, message jsonrpc.Message) error {
