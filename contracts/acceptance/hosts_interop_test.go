@@ -77,5 +77,5 @@ func TestInteropTheGoRecipeAnswers(t *testing.T) {
 	require.NoError(t, os.WriteFile(source, []byte(w.withOurPorts(codeBlock(t, "hosts.md", "go", "package main"))), 0o600))
 	out, err := exec.CommandContext(w.ctx, "go", "build", "-o", binary, source).CombinedOutput()
 	require.NoError(t, err, "%s", out)
-	w.answersInCapitals(w.host(w.home, binary), "webhook")
+	w.answersInCapitals(w.host(w.home, binary), "push")
 }
