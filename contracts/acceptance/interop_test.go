@@ -19,6 +19,7 @@ import (
 	hooks "github.com/earshot-mcp/earshot/adapters/webhook"
 	"github.com/earshot-mcp/earshot/contracts/memstore"
 	"github.com/earshot-mcp/earshot/core/client"
+	"github.com/earshot-mcp/earshot/core/protocol"
 )
 
 // node runs a script of the interop folder, where `make interop` installs the published implementations.
@@ -109,13 +110,15 @@ func TestInteropLibraryWithEarshotOverStdio(t *testing.T) {
 	l.lifeCycle(dms, `{"author_id":"`+w.discord.AuthorID+`"}`, func(text string) { w.dm(text) })
 }
 
+func (w *world) addComment(c *mcpclient.Client, text string) {
+	for _, repo := range []string{"acme/other", "acme/site"} {
+		called := must(c.CallTool(w.ctx, &mcp.CallToolParams{Name: "add_comment", Arguments: object{"repo": repo, "text": text}}))(w)
+		require.False(w, called.IsError)
+	}
+}
+
 func (l *library) commentLifeCycle() {
-	l.lifeCycle("comment.created", `{"repo":"acme/site"}`, func(text string) {
-		for _, repo := range []string{"acme/other", "acme/site"} {
-			called := must(l.CallTool(l.w.ctx, &mcp.CallToolParams{Name: "add_comment", Arguments: object{"repo": repo, "text": text}}))(l.w)
-			require.False(l.w, called.IsError)
-		}
-	})
+	l.lifeCycle("comment.created", `{"repo":"acme/site"}`, func(text string) { l.w.addComment(l.Client, text) })
 }
 
 func TestInteropLibraryWithTheTypeScriptServerOverHTTP(t *testing.T) {
@@ -130,4 +133,76 @@ func TestInteropLibraryWithTheTypeScriptServerOverStdio(t *testing.T) {
 	l := w.library()
 	l.connect(mcpclient.Config{Command: func() *exec.Cmd { return w.node("server.mjs", "stdio", l.callback) }})
 	l.commentLifeCycle()
+}
+
+// followAndResume reads a feed in several runs, each from the cursor at which the one before was left.
+func (w *world) followAndResume(c *mcpclient.Client, feed client.Feed, cause func(text string), handle func(client.Event)) {
+	run := func(n int, started func()) (texts []any) {
+		for update, err := range c.Follow(w.ctx, feed) {
+			require.NoError(w, err)
+			require.NotContains(w, []client.UpdateKind{client.Skipped, client.Interrupted}, update.Kind, update.Err)
+			require.NotEmpty(w, update.Cursor)
+			switch feed.Cursor = update.Cursor; update.Kind {
+			case client.Started:
+				started()
+			case client.Received:
+				texts = append(texts, decode[object](w, update.Event.Data)["text"])
+				handle(update.Event)
+			}
+			if len(texts) == n {
+				break
+			}
+		}
+		return texts
+	}
+	cause("before the first run")
+	run(0, func() {})
+	cause("one")
+	cause("two")
+	run(0, func() {}) // the cursor of a start is not ahead of its replay
+	assert.Equal(w, []any{"one", "two"}, run(2, func() {}))
+	assert.Equal(w, []any{"three"}, run(1, func() { cause("three") }))
+}
+
+// eachFeed runs a test for each mode and transport.
+func eachFeed(t *testing.T, test func(w *world, mode string, overHTTP bool)) {
+	t.Parallel()
+	for _, mode := range []string{protocol.Poll, protocol.Push} {
+		t.Run(mode+" over HTTP", func(t *testing.T) { test(newWorld(t), mode, true) })
+		t.Run(mode+" over stdio", func(t *testing.T) { test(newWorld(t), mode, false) })
+	}
+}
+
+func (w *world) storeless(config mcpclient.Config) *mcpclient.Client {
+	c := must(mcpclient.Connect(w.ctx, config))(w)
+	w.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+func TestInteropLibraryFollowsEarshot(t *testing.T) {
+	eachFeed(t, func(w *world, mode string, overHTTP bool) {
+		w.startWorker()
+		config := mcpclient.Config{Command: func() *exec.Cmd { return w.command("server", nil, "serve") }}
+		if overHTTP {
+			w.startServer()
+			config = mcpclient.Config{URL: w.url, Token: bearer}
+		}
+		c := w.storeless(config)
+		w.followAndResume(c, client.Feed{Name: dms, Mode: mode}, func(text string) { w.dm(text) }, func(e client.Event) {
+			must(c.CallTool(w.ctx, &mcp.CallToolParams{Name: "events_dm_reply", Arguments: object{"event_id": e.ID, "content": "seen"}}))(w)
+		})
+		assert.Equal(w, []string{"seen", "seen", "seen"}, w.answers(3))
+	})
+}
+
+func TestInteropLibraryFollowsTheTypeScriptServer(t *testing.T) {
+	eachFeed(t, func(w *world, mode string, overHTTP bool) {
+		config := mcpclient.Config{Command: func() *exec.Cmd { return w.node("server.mjs", "stdio") }}
+		if overHTTP {
+			config = mcpclient.Config{URL: must(w.spawn(w.node("server.mjs", "http")).URL(w.ctx))(w)}
+		}
+		c := w.storeless(config)
+		feed := client.Feed{Name: "comment.created", Arguments: []byte(`{"repo":"acme/site"}`), Mode: mode}
+		w.followAndResume(c, feed, func(text string) { w.addComment(c, text) }, func(client.Event) {})
+	})
 }

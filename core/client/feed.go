@@ -35,7 +35,7 @@ const (
 	Received UpdateKind = "received"
 	// Skipped says that events may be missing at this point. Err is set if the server did not say so itself.
 	Skipped UpdateKind = "skipped"
-	// Advanced says only that the cursor has moved, by a heartbeat or at the end of a poll.
+	// Advanced says only that the cursor has moved, by a heartbeat or a poll without events.
 	Advanced UpdateKind = "advanced"
 	// Interrupted carries a fault that may pass, in Err. The feed goes on by itself.
 	Interrupted UpdateKind = "interrupted"

@@ -203,15 +203,15 @@ func (r *reading) active(cursor string, truncated bool) error {
 	return r.advance(cursor)
 }
 
-// received reports a malformed event as a loss, since asking again would bring the same one for ever.
-func (r *reading) received(raw json.RawMessage) error {
+// arrival reports a malformed event as a loss, since asking again would bring the same one for ever.
+func (r *reading) arrival(raw json.RawMessage) Update {
 	var envelope members
 	_ = json.Unmarshal(raw, &envelope) // what is no object has no eventId
 	e, _, err := envelope.event(r.feed.Name, raw)
 	if err != nil {
-		return r.tell(Update{Kind: Skipped, Cursor: e.Cursor, Err: fmt.Errorf("%w: %w", ErrBadAnswer, err)})
+		return Update{Kind: Skipped, Cursor: e.Cursor, Err: fmt.Errorf("%w: %w", ErrBadAnswer, err)}
 	}
-	return r.tell(Update{Kind: Received, Cursor: e.Cursor, Event: e})
+	return Update{Kind: Received, Cursor: e.Cursor, Event: e}
 }
 
 func (r *reading) advance(cursor string) error {

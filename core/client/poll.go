@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -48,10 +49,14 @@ func (r *reading) page(page pollResult) error {
 	if err := r.active("", page.Truncated); err != nil { // the page's cursor lies after its events
 		return err
 	}
-	for _, envelope := range page.Events {
-		if err := r.received(envelope); err != nil {
+	for i, envelope := range page.Events {
+		update := r.arrival(envelope)
+		if i == len(page.Events)-1 { // some servers give polled events no cursor of their own
+			update.Cursor = cmp.Or(page.Cursor, update.Cursor)
+		}
+		if err := r.tell(update); err != nil {
 			return err
 		}
 	}
-	return r.advance(page.Cursor)
+	return nil
 }

@@ -54,7 +54,7 @@ func (r *reading) stream() error {
 // notice handles a notification, which may change how long the next is waited for.
 func (r *reading) notice(n notification, patience *time.Duration) error {
 	if n.method == "notifications/events/event" {
-		return r.received(withoutRouting(n.params))
+		return r.tell(r.arrival(withoutRouting(n.params)))
 	}
 	var body members
 	_ = json.Unmarshal(n.params, &body) // the transport has found the request's id in it

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/adapters/mcp/mcpclient"
+	"github.com/earshot-mcp/earshot/core/client"
 )
 
 func ExampleClient_Events() {
@@ -32,6 +33,40 @@ func ExampleClient_Events() {
 	// Output:
 	// comment.created [webhook]
 	// größe.geändert [webhook]
+}
+
+func ExampleClient_Follow() {
+	server := httptest.NewServer(stateless(new(ticker).server())) // any server that offers push or poll
+	defer server.Close()
+
+	ctx := context.Background()
+	c, err := mcpclient.Connect(ctx, mcpclient.Config{URL: server.URL + "/mcp"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+
+	cursor := "1498" // as the last run stored it; empty begins now
+	for update, err := range c.Follow(ctx, client.Feed{Name: "tick", Cursor: cursor}) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		switch update.Kind {
+		case client.Started:
+			fmt.Println("following by", update.Mode)
+		case client.Received:
+			fmt.Println("event", update.Event.ID)
+		case client.Skipped:
+			fmt.Println("events may be missing")
+		}
+		if cursor = update.Cursor; cursor == "1500" { // a real program stores it here
+			break
+		}
+	}
+	// Output:
+	// following by push
+	// event 1499
+	// event 1500
 }
 
 func ExampleClient_SubscribeManaged() {

@@ -36,8 +36,12 @@ const (
 var comments = client.Request{Name: "comment.created", URL: "https://agent.example/hook", Arguments: []byte(large), Key: "key"}
 
 func TestMain(m *testing.M) {
-	if os.Getenv("SERVE_STDIO") != "" {
-		if err := mcpstdio.Serve(context.Background(), newServer(&events{}), os.Stdin, os.Stdout); err != nil {
+	if kind := os.Getenv("SERVE_STDIO"); kind != "" {
+		server := newServer(&events{})
+		if kind == "ticker" {
+			server = new(ticker).server()
+		}
+		if err := mcpstdio.Serve(context.Background(), server, os.Stdin, os.Stdout); err != nil {
 			os.Exit(1)
 		}
 		return
@@ -49,6 +53,12 @@ func TestMain(m *testing.M) {
 func command() *exec.Cmd {
 	cmd := exec.Command(os.Args[0])
 	cmd.Env = append(os.Environ(), "SERVE_STDIO=1", "GORACE=atexit_sleep_ms=0")
+	return cmd
+}
+
+func tickerCommand() *exec.Cmd {
+	cmd := command()
+	cmd.Env = append(cmd.Env, "SERVE_STDIO=ticker")
 	return cmd
 }
 

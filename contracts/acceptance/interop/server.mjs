@@ -1,5 +1,5 @@
 // The official TypeScript server, with one event and a tool that emits it.
-// Usage: node server.mjs http|stdio CALLBACK_ORIGIN
+// Usage: node server.mjs http|stdio [CALLBACK_ORIGIN]
 import { createServer } from "node:http";
 import { Readable } from "node:stream";
 import { McpServer, createMcpHandler } from "@modelcontextprotocol/server";
@@ -13,7 +13,8 @@ const [transport, callbackOrigin] = process.argv.slice(2);
 const events = new EventsExtension({
   webhookTtlMs: 3_600_000,
   webhookSender: nodeWebhookSender(),
-  trustedOrigins: [callbackOrigin],
+  trustedOrigins: callbackOrigin ? [callbackOrigin] : [],
+  defaultNextPollMs: 100,
   getPrincipal: () => "tester",
   onerror: console.error,
 });
@@ -44,7 +45,9 @@ if (transport === "stdio") {
   const web = createServer(async (request, response) => {
     const { method, headers, url } = request;
     const body = method === "POST" ? Readable.toWeb(request) : undefined;
-    const answer = await handler.fetch(new Request(`http://${headers.host}${url}`, { method, headers, body, duplex: "half" }));
+    const closed = new AbortController();
+    response.on("close", () => closed.abort());
+    const answer = await handler.fetch(new Request(`http://${headers.host}${url}`, { method, headers, body, duplex: "half", signal: closed.signal }));
     response.writeHead(answer.status, Object.fromEntries(answer.headers));
     Readable.from(answer.body ?? []).pipe(response);
   });
