@@ -9,7 +9,6 @@ replace github.com/earshot-mcp/earshot/core => ../../core
 require (
 	github.com/earshot-mcp/earshot/contracts v0.0.0-00010101000000-000000000000
 	github.com/go-chi/chi/v5 v5.5.0
-	github.com/google/jsonschema-go v0.4.3
 	github.com/stretchr/testify v1.12.1
 )
 
