@@ -18,6 +18,8 @@ import (
 	"github.com/earshot-mcp/earshot/adapters/socket"
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
+	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/feed"
 )
 
 type serveCommand struct {
@@ -52,21 +54,24 @@ func (s *serveCommand) Run(ctx context.Context, cli *cli) error {
 	// Checking Host guards against DNS rebinding, which only threatens what is otherwise out of reach.
 	exposed := !listener.Addr().(*net.TCPAddr).IP.IsLoopback()
 	authorization := startOAuth(ctx, c, logger)
-	handler := mcphttp.Handler(server, mcphttp.Config{Token: c.token, Hosts: c.hosts, AnyHost: exposed, OAuth: authorization, Logger: logger})
+	handler := mcphttp.Handler(server, mcphttp.Config{Token: c.token, Hosts: c.hosts, AnyHost: exposed, OAuth: authorization, Stopping: ctx, Logger: logger})
 	logger.Info("server ready", "url", "http://"+listener.Addr().String()+"/mcp")
 	return program.Serve(ctx, listener, handler, logger)
 }
 
 func newServer(c config, logger *slog.Logger) (*mcp.Server, error) {
-	server := mcp.NewServer(&mcp.Implementation{Name: "earshot", Version: program.Version()}, nil)
+	// The SDK answers all three lists, even the empty ones, so they must be declared. None ever changes.
+	lists := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}, Resources: &mcp.ResourceCapabilities{}}
+	server := mcp.NewServer(&mcp.Implementation{Name: "earshot", Version: program.Version()}, &mcp.ServerOptions{Capabilities: lists})
 	if c.Socket == "" {
 		logger.Warn("serving no events and no tools: set MCP_EVENTS_OWNER and MCP_EVENTS_STATE_DIR as on the worker")
 		return server, nil
 	}
 	worker := socket.NewClient(c.Socket, c.Owner)
-	mcptools.Add(server, mcptools.Config{Backend: c.policy.Guard(worker), Hidden: c.policy.Off, Logger: logger})
+	mcptools.Add(server, mcptools.Config{Backend: c.policy.Guard(worker), Hidden: c.policy.Off, Progressive: c.progressive, Logger: logger})
 	return server, mcpevents.Attach(server, mcpevents.Config{
 		Events:    c.policy.Catalog(worker),
+		Feeds:     c.policy.Feeds(feed.Relay(worker, clock.System{})),
 		Principal: func(context.Context) string { return c.Owner },
 		Grant:     mcphttp.Grant,
 		Logger:    logger,

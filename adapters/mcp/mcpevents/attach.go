@@ -17,6 +17,9 @@ import (
 // Config says whose events a server offers.
 type Config struct {
 	Events protocol.Events
+	// Feeds, if set, adds events/poll and events/stream for the same events. A stream needs the
+	// server to be served by mcphttp or mcpstdio; on other transports only poll is offered.
+	Feeds protocol.Feeds
 	// Principal names the caller from the request's context. If it is nil, all callers are "".
 	Principal func(context.Context) string
 	// Grant names the OAuth grant behind the request, with which its subscriptions and streams end.
@@ -26,29 +29,32 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// Attach adds events/list, events/subscribe and events/unsubscribe, advertises them, and makes the
-// server survive a panic in any method. Add other receiving middleware first if it needs to see the
-// results of initialize and server/discover as the SDK's types.
+// Attach adds the events/* methods, advertises them, and makes the server survive a panic in any
+// method. Add other receiving middleware first if it needs to see the results of initialize and
+// server/discover as the SDK's types.
 func Attach(server *mcp.Server, config Config) error {
 	if config.Events == nil {
 		return errors.New("attach MCP Events: Config.Events is required")
 	}
 	config.Logger = sdk.Logger(config.Logger)
 	err := errors.Join(
-		config.add(server, "events/list", list),
-		config.add(server, "events/subscribe", subscribe),
-		config.add(server, "events/unsubscribe", unsubscribe),
+		config.add(server, "events/list", config.list),
+		config.add(server, "events/subscribe", config.subscribe),
+		config.add(server, "events/unsubscribe", config.unsubscribe),
 	)
+	if config.Feeds != nil {
+		err = errors.Join(err, config.add(server, "events/poll", config.poll), config.add(server, "events/stream", config.stream))
+	}
 	server.AddReceivingMiddleware(sdk.Recover(config.Logger), sdk.AdvertiseEvents(protocol.Extension))
 	return err
 }
 
-type method func(context.Context, protocol.Events, protocol.Caller, sdk.Call) (mcp.Result, error)
+type method func(context.Context, protocol.Caller, sdk.Call) (mcp.Result, error)
 
 func (c Config) add(server *mcp.Server, name string, handle method) error {
 	return sdk.AddMethod(server, name, func(ctx context.Context, call sdk.Call) (mcp.Result, error) {
 		caller := c.caller(ctx, call)
-		result, err := handle(ctx, c.Events, caller, call)
+		result, err := handle(ctx, caller, call)
 		if err == nil {
 			return result, nil
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -24,18 +25,20 @@ type subscribeResult struct {
 	protocol.SubscribeResult
 }
 
-func list(ctx context.Context, events protocol.Events, caller protocol.Caller, call sdk.Call) (mcp.Result, error) {
+func (c Config) list(ctx context.Context, caller protocol.Caller, call sdk.Call) (mcp.Result, error) {
 	if _, err := protocol.Decode[struct{}](call.Params); err != nil {
 		return nil, err
 	}
-	definitions, err := events.List(ctx, caller)
-	if definitions == nil {
-		definitions = []protocol.Definition{}
+	definitions, err := c.Events.List(ctx, caller)
+	result := &listResult{call.Complete(), []protocol.Definition{}}
+	for _, definition := range definitions {
+		definition.Delivery = slices.Concat(definition.Delivery, c.feedModes(ctx))
+		result.Events = append(result.Events, definition)
 	}
-	return &listResult{call.Complete(), definitions}, err
+	return result, err
 }
 
-func subscribe(ctx context.Context, events protocol.Events, caller protocol.Caller, call sdk.Call) (mcp.Result, error) {
+func (c Config) subscribe(ctx context.Context, caller protocol.Caller, call sdk.Call) (mcp.Result, error) {
 	params, err := protocol.Decode[protocol.SubscribeParams](call.Params)
 	if err != nil {
 		return nil, err
@@ -43,11 +46,11 @@ func subscribe(ctx context.Context, events protocol.Events, caller protocol.Call
 	if call.Contradicts(params.Name) {
 		return nil, errNameMismatch
 	}
-	result, err := events.Subscribe(ctx, caller, params)
+	result, err := c.Events.Subscribe(ctx, caller, params)
 	return &subscribeResult{call.Complete(), result}, err
 }
 
-func unsubscribe(ctx context.Context, events protocol.Events, caller protocol.Caller, call sdk.Call) (mcp.Result, error) {
+func (c Config) unsubscribe(ctx context.Context, caller protocol.Caller, call sdk.Call) (mcp.Result, error) {
 	params, err := protocol.Decode[protocol.UnsubscribeParams](call.Params)
 	if err != nil {
 		return nil, err
@@ -55,7 +58,7 @@ func unsubscribe(ctx context.Context, events protocol.Events, caller protocol.Ca
 	if call.Contradicts(params.Name) {
 		return nil, errNameMismatch
 	}
-	return new(call.Complete()), events.Unsubscribe(ctx, caller, params)
+	return new(call.Complete()), c.Events.Unsubscribe(ctx, caller, params)
 }
 
 // refuseName has the status 400 behind mcphttp. Other handlers send the same error with their own.

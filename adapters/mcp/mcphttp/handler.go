@@ -4,6 +4,8 @@ package mcphttp
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -28,6 +30,9 @@ type Config struct {
 	AnyHost bool
 	// OAuth, if set, admits its access tokens beside the Token, and the Host of its origin.
 	OAuth OAuth
+	// Stopping, if set, ends every open events/stream when it ends. http.Server.Shutdown would wait
+	// for them.
+	Stopping context.Context
 	// Logger gets refusals at debug level. Nil discards them.
 	Logger *slog.Logger
 }
@@ -35,6 +40,7 @@ type Config struct {
 // Handler serves every revision of MCP at /mcp.
 func Handler(server *mcp.Server, config Config) http.Handler {
 	config.Logger = sdk.Logger(config.Logger)
+	config.Stopping = cmp.Or(config.Stopping, context.Background())
 	endpoint := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 		Stateless:    true, // the only mode that serves 2026-07-28 beside the older revisions
 		JSONResponse: true,
@@ -68,7 +74,7 @@ func (c Config) checkBody(next http.Handler) http.Handler {
 			c.reject(w, http.StatusBadRequest, sdk.NotJSON())
 		default:
 			r.Body = io.NopCloser(bytes.NewReader(body))
-			next.ServeHTTP(w, r)
+			sdk.ServeStreams(c.Stopping, next, w, r, body)
 		}
 	})
 }

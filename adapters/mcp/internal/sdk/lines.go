@@ -13,43 +13,57 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// Lines is a transport of one JSON-RPC message a line. The SDK's own ends the session at the first
-// bad line, and at EOF drops the answers that are still owed.
-type Lines struct {
-	In  io.Reader
-	Out io.Writer
-}
-
-// Connect implements mcp.Transport. The connection ends with ctx, even if In or Out blocks.
-func (l Lines) Connect(ctx context.Context) (mcp.Connection, error) {
+// ConnectLines serves a session of one JSON-RPC message a line. The SDK's own transport ends the
+// session at the first bad line, and at EOF drops the answers that are still owed. The session ends
+// with ctx, even if in or out blocks.
+func ConnectLines(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer) (*mcp.ServerSession, error) {
 	c := &connection{
-		out:      l.Out,
-		stopped:  ctx.Done(),
+		in:       in,
+		out:      out,
+		caller:   ctx,
 		incoming: make(chan jsonrpc.Message),
 		answered: make(chan struct{}, 1),
-		owed:     map[jsonrpc.ID]bool{},
+		writing:  make(chan struct{}, 1),
+		owed:     map[jsonrpc.ID]debt{},
 	}
 	c.life, c.end = context.WithCancelCause(ctx)
-	go func() {
-		err := c.readLines(bufio.NewReaderSize(l.In, MaxRequest+len("\n")))
-		c.awaitAnswers()
-		c.end(err)
-	}()
-	return c, nil
+	c.input, c.endInput = context.WithCancel(c.life)
+	return server.Connect(context.WithValue(ctx, outletKey{}, c), c, nil)
 }
 
 type connection struct {
-	stopped  <-chan struct{} // the caller gave up; EOF alone abandons no write
+	caller   context.Context // EOF alone abandons no response
 	life     context.Context
 	end      context.CancelCauseFunc
+	input    context.Context // ends at EOF
+	endInput context.CancelFunc
+	in       io.Reader
 	incoming chan jsonrpc.Message
 	answered chan struct{}
 
 	mu   sync.Mutex
-	owed map[jsonrpc.ID]bool // unanswered requests, and whether EOF waits for each
+	owed map[jsonrpc.ID]debt
 
-	writing sync.Mutex
+	writing chan struct{} // a lock whose waiters can give up
 	out     io.Writer
+}
+
+// debt is a request that has no answer yet.
+type debt struct {
+	extra     *mcp.RequestExtra // by which its handler finds its id
+	awaited   bool              // by EOF
+	abandoned bool
+}
+
+// Connect implements mcp.Transport.
+func (c *connection) Connect(context.Context) (mcp.Connection, error) {
+	go func() {
+		err := c.readLines(bufio.NewReaderSize(c.in, MaxRequest+len("\n")))
+		c.endInput()
+		c.awaitAnswers()
+		c.end(err)
+	}()
+	return c, nil
 }
 
 func (c *connection) readLines(in *bufio.Reader) error {
@@ -97,19 +111,43 @@ func (c *connection) owe(request *jsonrpc.Request) bool {
 	if _, taken := c.owed[request.ID]; taken {
 		return false
 	}
+	extra := &mcp.RequestExtra{}
+	request.Extra = extra
 	// A listen lasts as long as its client, so EOF does not wait for it.
-	c.owed[request.ID] = request.Method != "subscriptions/listen"
+	c.owed[request.ID] = debt{extra: extra, awaited: request.Method != "subscriptions/listen"}
 	return true
 }
 
-func (c *connection) settle(id jsonrpc.ID) {
+func (c *connection) identify(extra *mcp.RequestExtra) (jsonrpc.ID, bool) {
 	c.mu.Lock()
+	defer c.mu.Unlock()
+	for id, debt := range c.owed {
+		if debt.extra == extra {
+			return id, true
+		}
+	}
+	return jsonrpc.ID{}, false
+}
+
+func (c *connection) listening() context.Context { return c.input }
+
+func (c *connection) abandon(id jsonrpc.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.owed[id] = debt{abandoned: true}
+}
+
+// settle reports whether the client still wants the answer.
+func (c *connection) settle(id jsonrpc.ID) (wanted bool) {
+	c.mu.Lock()
+	wanted = !c.owed[id].abandoned
 	delete(c.owed, id)
 	c.mu.Unlock()
 	select {
 	case c.answered <- struct{}{}:
 	default:
 	}
+	return wanted
 }
 
 func (c *connection) awaitAnswers() {
@@ -125,8 +163,8 @@ func (c *connection) awaitAnswers() {
 func (c *connection) owesAnswers() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, awaited := range c.owed {
-		if awaited {
+	for _, debt := range c.owed {
+		if debt.awaited {
 			return true
 		}
 	}
@@ -136,7 +174,7 @@ func (c *connection) owesAnswers() bool {
 func (c *connection) reject(rejection Rejection) {
 	line, err := json.Marshal(rejection)
 	if err == nil {
-		err = c.writeLine(line)
+		err = c.send(c.caller, line)
 	}
 	if err != nil {
 		c.end(err)
@@ -155,28 +193,33 @@ func (c *connection) Read(context.Context) (jsonrpc.Message, error) {
 func (c *connection) Write(_ context.Context, message jsonrpc.Message) error {
 	// Settled before it is written, because the client may reuse the id as soon as it reads it. The
 	// session still waits for this call to return.
-	if response, ok := message.(*jsonrpc.Response); ok {
-		c.settle(response.ID)
+	if response, ok := message.(*jsonrpc.Response); ok && !c.settle(response.ID) {
+		return nil
 	}
 	line, err := jsonrpc.EncodeMessage(message)
 	if err != nil {
 		return err
 	}
-	return c.writeLine(line)
+	return c.send(c.caller, line)
 }
 
-func (c *connection) writeLine(line []byte) error {
+// send stops waiting when ctx ends, but finishes a line that it has begun.
+func (c *connection) send(ctx context.Context, line []byte) error {
+	select {
+	case c.writing <- struct{}{}:
+	case <-ctx.Done():
+		return io.ErrClosedPipe
+	}
 	written := make(chan error, 1)
 	go func() {
-		c.writing.Lock()
-		defer c.writing.Unlock()
 		_, err := c.out.Write(append(line, '\n'))
+		<-c.writing
 		written <- err
 	}()
 	select {
 	case err := <-written:
 		return err
-	case <-c.stopped:
+	case <-ctx.Done():
 		return io.ErrClosedPipe
 	}
 }
