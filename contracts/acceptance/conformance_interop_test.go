@@ -9,7 +9,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -36,9 +35,7 @@ var excused = map[string]string{
 // conformance starts the suite. All that it prints goes to the log of the process.
 func (w *world) conformance(args ...string) *launch.Process {
 	const suite = "interop/node_modules/@modelcontextprotocol/conformance/dist/index.js"
-	version := must(exec.CommandContext(w.ctx, "node", "--version").Output())(w)
-	require.GreaterOrEqual(w, string(version), "v22", "the conformance suite needs Node 22 or later")
-	return w.spawn(launch.Command(w.home, "sh", nil, append([]string{"-c", `exec node "$@" >&2`, "sh", suite}, args...)...))
+	return w.spawn(launch.Command(w.home, "sh", nil, append([]string{"-c", `exec node --import ./interop/node20.mjs "$@" >&2`, "sh", suite}, args...)...))
 }
 
 // applicable returns the scenarios of a kind and revision that docs/hosts.md says pass. The page must
