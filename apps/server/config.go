@@ -25,15 +25,17 @@ type config struct {
 	progressive bool
 }
 
-func readConfig(r *settings.Reader, http bool) (config, error) {
+func readConfig(r *settings.Reader, serve *serveCommand) (config, error) {
 	c := config{Link: r.Link(), policy: readPolicy(r), hosts: r.List("MCP_ALLOWED_HOSTS"), logLevel: r.LogLevel()}
 	c.progressive = r.Word("MCP_TOOL_SURFACE", "full", "progressive") == "progressive"
 	if c.Socket != "" {
 		r.Require("MCP_EVENTS_OWNER", "the same value as on the worker")
 	} else if c.Owner != "" {
 		r.Wrong("MCP_EVENTS_SOCKET", "is not set; set it to the worker's socket, or set MCP_EVENTS_STATE_DIR as on the worker")
+	} else if serve.Channel {
+		r.Wrong("MCP_EVENTS_OWNER", "is needed for --channel; set it and MCP_EVENTS_STATE_DIR as on the worker")
 	}
-	if http {
+	if serve.HTTP {
 		const name, fix = "DISCORD_MCP_ACCESS_TOKEN", "a secret of 32 characters or more, such as the output of: openssl rand -hex 32"
 		if c.token = r.Secret(name); utf8.RuneCountInString(c.token) < minTokenLength {
 			r.Wrong(name, "is needed for HTTP, and must be %s", fix)

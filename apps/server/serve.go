@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/earshot-mcp/earshot/adapters/mcp/mcpchannel"
 	"github.com/earshot-mcp/earshot/adapters/mcp/mcpevents"
 	"github.com/earshot-mcp/earshot/adapters/mcp/mcphttp"
 	"github.com/earshot-mcp/earshot/adapters/mcp/mcpstdio"
@@ -23,9 +24,10 @@ import (
 )
 
 type serveCommand struct {
-	HTTP bool   `help:"Serve Streamable HTTP, protected by DISCORD_MCP_ACCESS_TOKEN."`
-	Host string `help:"Address to listen on, with --http." default:"127.0.0.1"`
-	Port uint16 `help:"Port to listen on, with --http; 0 picks a free one." default:"3000"`
+	HTTP    bool   `help:"Serve Streamable HTTP, protected by DISCORD_MCP_ACCESS_TOKEN." xor:"transport"`
+	Channel bool   `help:"Serve stdio as a channel of Claude Code." xor:"transport"`
+	Host    string `help:"Address to listen on, with --http." default:"127.0.0.1"`
+	Port    uint16 `help:"Port to listen on, with --http; 0 picks a free one." default:"3000"`
 }
 
 func (s *serveCommand) Run(ctx context.Context, cli *cli) error {
@@ -33,11 +35,15 @@ func (s *serveCommand) Run(ctx context.Context, cli *cli) error {
 	if err != nil {
 		return program.Lasting(err)
 	}
-	c, err := readConfig(reader, s.HTTP)
+	c, err := readConfig(reader, s)
 	if err != nil {
 		return program.Lasting(err)
 	}
 	logger := program.Logger(c.logLevel)
+	if s.Channel {
+		logger.Info("server ready", "transport", "channel")
+		return mcpstdio.Serve(ctx, newChannel(c, logger), os.Stdin, os.Stdout)
+	}
 	server, err := newServer(c, logger)
 	if err != nil {
 		return err
@@ -62,13 +68,13 @@ func (s *serveCommand) Run(ctx context.Context, cli *cli) error {
 func newServer(c config, logger *slog.Logger) (*mcp.Server, error) {
 	// The SDK answers all three lists, even the empty ones, so they must be declared. None ever changes.
 	lists := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}, Resources: &mcp.ResourceCapabilities{}}
-	server := mcp.NewServer(&mcp.Implementation{Name: "earshot", Version: program.Version()}, &mcp.ServerOptions{Capabilities: lists})
+	server := mcp.NewServer(implementation(), &mcp.ServerOptions{Capabilities: lists})
 	if c.Socket == "" {
 		logger.Warn("serving no events and no tools: set MCP_EVENTS_OWNER and MCP_EVENTS_STATE_DIR as on the worker")
 		return server, nil
 	}
 	worker := socket.NewClient(c.Socket, c.Owner)
-	mcptools.Add(server, mcptools.Config{Backend: c.policy.Guard(worker), Hidden: c.policy.Off, Progressive: c.progressive, Logger: logger})
+	addTools(server, worker, c, logger)
 	return server, mcpevents.Attach(server, mcpevents.Config{
 		Events:    c.policy.Catalog(worker),
 		Feeds:     c.policy.Feeds(feed.Relay(worker, clock.System{})),
@@ -76,4 +82,19 @@ func newServer(c config, logger *slog.Logger) (*mcp.Server, error) {
 		Grant:     mcphttp.Grant,
 		Logger:    logger,
 	})
+}
+
+func newChannel(c config, logger *slog.Logger) *mcp.Server {
+	worker := socket.NewClient(c.Socket, c.Owner)
+	server := mcpchannel.NewServer(implementation(), mcpchannel.Config{Events: worker.Trusted(), Name: c.policy.Only, Logger: logger})
+	addTools(server, worker, c, logger)
+	return server
+}
+
+func implementation() *mcp.Implementation {
+	return &mcp.Implementation{Name: "earshot", Version: program.Version()}
+}
+
+func addTools(server *mcp.Server, worker *socket.Client, c config, logger *slog.Logger) {
+	mcptools.Add(server, mcptools.Config{Backend: c.policy.Guard(worker), Hidden: c.policy.Off, Progressive: c.progressive, Logger: logger})
 }

@@ -16,7 +16,8 @@ const missedSpan = time.Hour
 
 // Trusted streams events to an agent that has a shell and acknowledges nothing. So only the author's
 // events pass, and those of people named in Scope.MentionAuthors; and a stream without a cursor
-// begins with the past hour's unanswered events. An empty name means both event types.
+// begins with the unanswered events of the past hour, or of maxAgeMs if that is longer. An empty name
+// means both event types.
 type Trusted struct {
 	Desk Desk
 	Feed *feed.Service
@@ -29,6 +30,10 @@ func (t Trusted) Stream(ctx context.Context, _ protocol.Caller, params protocol.
 	if err != nil {
 		return err
 	}
+	span := missedSpan
+	if params.MaxAgeMs != nil {
+		span = max(span, time.Duration(*params.MaxAgeMs)*time.Millisecond)
+	}
 	course := feed.Course{Names: []string{params.Name}, HeartbeatMs: params.HeartbeatMs}
 	if params.Name == "" {
 		course.Names = []string{tool.DMEvent, tool.MentionEvent}
@@ -38,13 +43,13 @@ func (t Trusted) Stream(ctx context.Context, _ protocol.Caller, params protocol.
 	}
 	if replay.Cursor == nil {
 		course.Missed = course.Start.Position
-		if course.Start.Point, err = t.Desk.Log.Seek(ctx, now.Add(-missedSpan)); err != nil {
+		if course.Start.Point, err = t.Desk.Log.Seek(ctx, now.Add(-span)); err != nil {
 			return err
 		}
 	}
 	course.Includes = func(e event.Entry) (bool, error) {
 		switch {
-		case !slices.Contains(course.Names, e.Name), e.Position <= course.Missed && now.Sub(e.Time) > missedSpan:
+		case !slices.Contains(course.Names, e.Name), e.Position <= course.Missed && now.Sub(e.Time) > span:
 			return false, nil
 		case e.IsGap():
 			return true, nil

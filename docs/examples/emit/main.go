@@ -23,6 +23,7 @@ import (
 	"github.com/earshot-mcp/earshot/adapters/webhook"
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/feed"
 	"github.com/earshot-mcp/earshot/core/protocol"
 	"github.com/earshot-mcp/earshot/core/subscription"
 )
@@ -77,6 +78,7 @@ func run(ctx context.Context, address, path string) error {
 		Log: comments, Catalog: event.Catalog{created}, Store: store, Clock: clock.System{}, Random: rand.Reader,
 		Poster: webhook.NewSender(webhook.SenderOptions{AllowLoopback: true}), AllowLoopback: true,
 	})
+	feeds := feed.Relay(feed.NewService(feed.Config{Log: comments, Catalog: event.Catalog{created}, Clock: clock.System{}}), clock.System{})
 
 	server := mcp.NewServer(&mcp.Implementation{Name: "emit", Version: "1"}, nil)
 	mcp.AddTool(server, &mcp.Tool{Name: "add_comment", Description: "Comment in a repository."},
@@ -85,7 +87,7 @@ func run(ctx context.Context, address, path string) error {
 			return nil, c, comments.Append(ctx, event.Event{ID: rand.Text(), Name: created.Name, Data: data})
 		})
 	listener, err := net.Listen("tcp", address)
-	if err = errors.Join(err, mcpevents.Attach(server, mcpevents.Config{Events: events})); err != nil {
+	if err = errors.Join(err, mcpevents.Attach(server, mcpevents.Config{Events: events, Feeds: feeds})); err != nil {
 		return err
 	}
 	web := &http.Server{Handler: mcphttp.Handler(server, mcphttp.Config{}), ReadTimeout: time.Minute}

@@ -8,12 +8,18 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"net/http"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // statelessRevision is the first revision in which each request describes its client.
 const statelessRevision = "2026-07-28"
+
+// SessionRevisions returns the revisions that begin with initialize.
+func SessionRevisions() []string {
+	return slices.DeleteFunc(mcp.SupportedProtocolVersions(), func(revision string) bool { return revision >= statelessRevision })
+}
 
 // Call is a request for a custom method.
 type Call struct {

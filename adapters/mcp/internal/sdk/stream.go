@@ -69,6 +69,18 @@ func (c Call) Open(ctx context.Context) (context.Context, *Stream) {
 	return s.ctx, s
 }
 
+// Unsolicited returns a stream that belongs to no request, and a context that ends with the input of
+// the session. It returns nil unless ctx comes from a session of [ConnectLines].
+func Unsolicited(ctx context.Context) (context.Context, *Stream) {
+	out, ok := ctx.Value(outletKey{}).(*connection)
+	if !ok {
+		return ctx, nil
+	}
+	s := &Stream{out: out}
+	s.ctx, s.end = context.WithCancel(out.listening())
+	return s.ctx, s
+}
+
 // Notify sends a notification. It blocks while the client does not read.
 func Notify[P any](s *Stream, method string, params P) error {
 	err := notify(s.ctx, s.out, method, params)
@@ -88,7 +100,7 @@ func (s *Stream) Cut() bool { return s.broken || s.ctx.Err() != nil }
 
 // Close releases the stream.
 func (s *Stream) Close() {
-	if s.Cut() {
+	if s.Cut() && s.id.IsValid() {
 		s.out.abandon(s.id)
 	}
 	if s.unwatch != nil {

@@ -1,0 +1,73 @@
+package mcpchannel
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/protocol"
+)
+
+// note is the params of a notification. The host shows it as <channel …meta…>content</channel>.
+type note struct {
+	Content string `json:"content"`
+	Meta    meta   `json:"meta"`
+}
+
+// meta is written with strings only, as the host requires.
+type meta struct {
+	EventID     string     `json:"event_id,omitempty"`
+	Event       string     `json:"event,omitempty"`
+	Author      message.ID `json:"author_id,omitzero"`
+	AuthorName  string     `json:"author_name,omitempty"`
+	Channel     message.ID `json:"channel_id,omitzero"`
+	Guild       message.ID `json:"guild_id,omitzero"`
+	ReplyTo     message.ID `json:"reply_to,omitzero"`
+	Timestamp   string     `json:"timestamp,omitempty"`
+	Attachments int        `json:"attachment_count,omitempty,string"`
+	Missed      bool       `json:"missed,omitempty,string"`
+	Gap         bool       `json:"gap,omitempty,string"`
+}
+
+var gapNote = note{
+	Content: "Some Discord messages may have been lost, and will not arrive here. The log of earshot-worker may say why.",
+	Meta:    meta{Gap: true},
+}
+
+func eventNote(event protocol.Envelope, missed bool) (note, error) {
+	var payload inbox.Payload
+	if err := json.Unmarshal(event.Data, &payload); err != nil {
+		return note{}, fmt.Errorf("the data of event %s is not that of a Discord message", event.EventID) // err may quote it
+	}
+	n := note{Content: asContent(payload.Text), Meta: meta{
+		EventID: event.EventID, Event: event.Name, Timestamp: event.Timestamp.UTC().Format(time.RFC3339),
+		Author: payload.Author, AuthorName: asAttribute(payload.AuthorName), Channel: payload.Channel, Guild: payload.Guild,
+		Attachments: payload.AttachmentCount, Missed: missed,
+	}}
+	if payload.Reference != nil {
+		n.Meta.ReplyTo = payload.Reference.Message
+	}
+	return n, nil
+}
+
+// wrapperTag also matches what a model would read as that tag: any case, and blanks or invisible
+// characters anywhere in it.
+var wrapperTag = regexp.MustCompile(`(?i)<([/\pZ\pC]*` + strings.Join(strings.Split("channel", ""), `[\pZ\pC]*`) + `)\b`)
+
+// asContent leaves every other < alone, so that code and <@mentions> arrive as they were written.
+func asContent(text string) string { return wrapperTag.ReplaceAllString(text, "&lt;$1") }
+
+// asAttribute uses no entities, which the host might escape a second time.
+func asAttribute(name string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune(`<>"&\`, r) || unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) {
+			return '_'
+		}
+		return r
+	}, name)
+}
