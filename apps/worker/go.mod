@@ -27,6 +27,7 @@ require (
 	github.com/earshot-mcp/earshot/adapters/socket v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/apps/internal v0.0.0-00010101000000-000000000000
 	github.com/gofrs/flock v0.13.2
+	golang.org/x/term v0.49.0
 )
 
 require (
@@ -53,7 +54,7 @@ require (
 	go.uber.org/multierr v1.11.0 // indirect
 	golang.org/x/crypto v0.59.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
-	golang.org/x/sys v0.50.0 // indirect
+	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
 	golang.org/x/time v0.16.0 // indirect
 	modernc.org/libc v1.80.2 // indirect

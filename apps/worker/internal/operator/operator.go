@@ -1,0 +1,55 @@
+//go:build unix
+
+// Package operator gives commands the store, whether or not a worker runs. They work on it directly,
+// so nothing of them can be reached through the server's socket.
+package operator
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
+	"github.com/earshot-mcp/earshot/contracts/schema"
+	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/grant"
+	"github.com/earshot-mcp/earshot/core/subscription"
+)
+
+// Bench is core on an open store, without Discord and without delivery. It needs no encryption key:
+// secrets pass through it as they are stored.
+type Bench struct {
+	Config        config.Config
+	Store         store.Store
+	Log           *event.Log
+	Catalog       event.Catalog
+	Subscriptions *subscription.Service
+	Grants        *grant.Authority
+}
+
+// With runs work on the store that the settings name.
+func With(ctx context.Context, envFile string, work func(*Bench) error) error {
+	c, err := config.LoadOffline(envFile)
+	if err != nil {
+		return err
+	}
+	s, err := store.Of(c).OpenFilled(ctx)
+	if errors.Is(err, store.ErrMissing) {
+		return fmt.Errorf("%w; start earshot-worker once, or check the settings", err)
+	}
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	now := clock.System{}
+	b := &Bench{Config: c, Store: s, Catalog: c.Scope.Catalog(c.Owner, schema.Events())}
+	if b.Log, err = event.Open(ctx, event.Config{Store: s, Clock: now, Random: rand.Reader, Capacity: c.MaxRecords}); err != nil {
+		return err
+	}
+	b.Subscriptions = subscription.NewService(subscription.Config{Log: b.Log, Catalog: b.Catalog, Store: s, Clock: now, Random: rand.Reader})
+	b.Grants = grant.NewAuthority(grant.Config{Store: s, Subscriptions: b.Subscriptions, Clock: now, Random: rand.Reader})
+	return work(b)
+}
