@@ -93,8 +93,7 @@ func (c Config) checkToken(next http.Handler) http.Handler {
 	// Hashes have one length, so the comparison does not give away the token's.
 	want := sha256.Sum256([]byte(c.Token))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		token = strings.TrimLeft(token, " ")
+		scheme, token := credentials(r)
 		switch got := sha256.Sum256([]byte(token)); {
 		case !strings.EqualFold(scheme, "Bearer"):
 			c.challenge(w, "the Authorization header must hold a bearer token")
@@ -105,6 +104,24 @@ func (c Config) checkToken(next http.Handler) http.Handler {
 		default:
 			c.checkGrant(w, r, token, next)
 		}
+	})
+}
+
+func credentials(r *http.Request) (scheme, token string) {
+	scheme, token, _ = strings.Cut(r.Header.Get("Authorization"), " ")
+	return scheme, strings.TrimLeft(token, " ")
+}
+
+// recheckGrant follows checkBody, or a client could send its headers, wait until its grant has
+// ended, and only then say what it wants.
+func (c Config) recheckGrant(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if Grant(r.Context()) == "" {
+			next.ServeHTTP(w, r)
+			return
+		}
+		_, token := credentials(r)
+		c.checkGrant(w, r, token, next)
 	})
 }
 

@@ -3,6 +3,7 @@ package mcphttp_test
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"testing"
 
@@ -75,4 +76,32 @@ func TestThePublicOriginIsAdmittedAndOnlyOAuthIsOpenToOtherSites(t *testing.T) {
 		request.Header.Set("Authorization", "Bearer good")
 		assert.Equal(t, c.status, serve(mcphttp.Config{OAuth: authorizer{}}, request).Code, c)
 	}
+}
+
+// lateBody is a request's body, and an authorizer whose grant ends while that body is on its way.
+type lateBody struct {
+	authorizer
+	io.ReadCloser
+	ended bool
+}
+
+func (l *lateBody) Read(p []byte) (int, error) {
+	l.ended = true
+	return l.ReadCloser.Read(p)
+}
+
+func (l *lateBody) Verify(ctx context.Context, token string) (string, error) {
+	if l.ended {
+		return "", grant.InvalidToken
+	}
+	return l.authorizer.Verify(ctx, token)
+}
+
+func TestARequestWhoseGrantEndsBeforeItsBodyArrivesIsRefused(t *testing.T) {
+	request := post(ping)
+	request.Header.Set("Authorization", "Bearer good")
+	late := &lateBody{ReadCloser: request.Body}
+	request.Body = late
+	assert.Equal(t, http.StatusUnauthorized, serve(mcphttp.Config{OAuth: late}, request).Code)
+	assert.True(t, late.ended)
 }

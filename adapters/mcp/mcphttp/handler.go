@@ -51,7 +51,7 @@ func Handler(server *mcp.Server, config Config) http.Handler {
 
 	router := chi.NewRouter()
 	router.Use(config.checkHost, config.serveOAuth, config.checkOrigin)
-	router.With(config.checkToken, config.checkBody, sdk.AllowStatus).Handle("/mcp", endpoint)
+	router.With(config.checkToken, config.checkBody, config.recheckGrant, sdk.AllowStatus).Handle("/mcp", endpoint)
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
 		config.refuse(w, http.StatusNotFound, "the MCP endpoint is /mcp")
 	})
