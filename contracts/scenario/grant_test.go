@@ -112,6 +112,29 @@ func TestASpentRefreshTokenIsRefusedAndLaterEndsItsGrant(t *testing.T) {
 	})
 }
 
+func TestARefreshTokenEndsItsGrantHoweverOftenAThiefHasRefreshed(t *testing.T) {
+	runOffice(t, func(o *office) {
+		steal := func() (own, stolen grant.Tokens) {
+			own = o.login()
+			stolen = own
+			for range 20 {
+				var err error
+				stolen, err = o.authority.Refresh(o.Context(), o.issuer, o.client, stolen.Refresh)
+				require.NoError(o, err)
+			}
+			return own, stolen
+		}
+		own, stolen := steal()
+		_, err := o.authority.Refresh(o.Context(), o.issuer, o.client, own.Refresh)
+		assert.ErrorIs(o, err, grant.InvalidGrant)
+		assert.False(o, o.works(stolen), "by refreshing")
+
+		own, stolen = steal()
+		require.NoError(o, o.authority.Revoke(o.Context(), o.client, own.Refresh))
+		assert.False(o, o.works(stolen), "by revoking")
+	})
+}
+
 func TestSubscriptionsAndStreamsOutliveTokensButNotTheirGrant(t *testing.T) {
 	for name, end := range map[string]func(*office, grant.Tokens) error{
 		"revoked": func(o *office, tokens grant.Tokens) error {

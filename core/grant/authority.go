@@ -65,6 +65,7 @@ type record struct {
 	ClientSecret string  `json:"client_secret_hash,omitempty"`
 	Challenge    string  `json:"challenge"`
 	Code         token   `json:"code"`
+	Family       string  `json:"family_hash"` // of the part that all its refresh tokens share
 	Refresh      string  `json:"refresh_hash"`
 	Access       []token `json:"access"`
 	Spent        []token `json:"spent"` // refresh tokens, each until a repeat of it is no accident

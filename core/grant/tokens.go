@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -18,7 +19,8 @@ const (
 // Exchange implements [Keeper].
 func (a *Authority) Exchange(ctx context.Context, issuer Issuer, exchange Exchange) (Tokens, error) {
 	code := hash(exchange.Code)
-	return a.issue(ctx, issuer, exchange.Client, func(r record) bool { return r.Code.Hash == code }, func(r *record, now time.Time) (stolen bool, err error) {
+	wanted := func(r record) bool { return r.Code.Hash == code }
+	return a.issue(ctx, issuer, exchange.Client, "ert_"+a.secret(), wanted, func(r *record, now time.Time) (stolen bool, err error) {
 		switch {
 		case !matches(r.Challenge, exchange.Verifier):
 			return false, InvalidGrant.Errorf("code_verifier does not match the code_challenge")
@@ -35,9 +37,9 @@ func (a *Authority) Exchange(ctx context.Context, issuer Issuer, exchange Exchan
 
 // Refresh implements [Keeper].
 func (a *Authority) Refresh(ctx context.Context, issuer Issuer, client Credentials, refresh string) (Tokens, error) {
-	hashed := hash(refresh)
-	wanted := func(r record) bool { return r.Refresh == hashed || !until(r.Spent, hashed).IsZero() }
-	return a.issue(ctx, issuer, client, wanted, func(r *record, now time.Time) (stolen bool, err error) {
+	hashed, family := hash(refresh), familyOf(refresh)
+	wanted := func(r record) bool { return matches(r.Family, family) }
+	return a.issue(ctx, issuer, client, family, wanted, func(r *record, now time.Time) (stolen bool, err error) {
 		if r.Refresh != hashed {
 			return !now.Before(until(r.Spent, hashed)), InvalidGrant.Errorf("the refresh token has been used before")
 		}
@@ -46,11 +48,19 @@ func (a *Authority) Refresh(ctx context.Context, issuer Issuer, client Credentia
 	})
 }
 
+// familyOf returns the secret that begins each refresh token of a grant. By it a spent one is known
+// however old it is, so a thief cannot hide by refreshing often.
+func familyOf(refresh string) string {
+	family, _, _ := strings.Cut(refresh, ".")
+	return family
+}
+
 // issue gives new tokens to the wanted grant if judge agrees, and ends the grant if judge finds it stolen.
 func (a *Authority) issue(
-	ctx context.Context, issuer Issuer, client Credentials, wanted func(record) bool, judge func(*record, time.Time) (stolen bool, err error),
+	ctx context.Context, issuer Issuer, client Credentials, family string,
+	wanted func(record) bool, judge func(*record, time.Time) (stolen bool, err error),
 ) (Tokens, error) {
-	tokens := Tokens{Access: "eat_" + a.secret(), Refresh: "ert_" + a.secret(), ExpiresIn: int(accessLife.Seconds())}
+	tokens := Tokens{Access: "eat_" + a.secret(), Refresh: family + "." + a.secret(), ExpiresIn: int(accessLife.Seconds())}
 	var theft error
 	err := a.change(ctx, func(b *book, now time.Time) error {
 		r := b.find(wanted)
@@ -68,7 +78,8 @@ func (a *Authority) issue(
 		case err != nil:
 			return err
 		}
-		r.Renewed, r.Refresh, r.Access = now, hash(tokens.Refresh), remember(r.Access, token{hash(tokens.Access), now.Add(accessLife)})
+		r.Renewed, r.Family, r.Refresh = now, hash(family), hash(tokens.Refresh)
+		r.Access = remember(r.Access, token{hash(tokens.Access), now.Add(accessLife)})
 		return nil
 	})
 	if err = cmp.Or(err, theft); err != nil {
@@ -79,9 +90,9 @@ func (a *Authority) issue(
 
 // Revoke implements [Keeper].
 func (a *Authority) Revoke(ctx context.Context, client Credentials, token string) error {
-	hashed := hash(token)
+	hashed, family := hash(token), hash(familyOf(token))
 	return a.change(ctx, func(b *book, _ time.Time) error {
-		r := b.find(func(r record) bool { return r.Refresh == hashed || !until(r.Access, hashed).IsZero() })
+		r := b.find(func(r record) bool { return r.Family == family || !until(r.Access, hashed).IsZero() })
 		if r == nil {
 			return errUnchanged
 		}
