@@ -114,7 +114,7 @@ func TestAnnounceGoesOnUntilTheKeeperAnswersOrItsContextEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := &failing{Store: memstore.New()}
 		store.away.Store(true)
-		server := newServer(t, secret, grant.NewAuthority(grant.Config{Store: store, Clock: clock.System{}, Random: rand.Reader}))
+		server := newServer(t, secret, grant.NewAuthority(grant.Config{Store: store, Subscriptions: noSubscriptions{}, Clock: clock.System{}, Random: rand.Reader}))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		server.Announce(ctx)

@@ -3,6 +3,7 @@ package scenario
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"testing"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/grant"
 	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/subscription"
 )
 
 const (
@@ -165,6 +167,25 @@ func TestSubscriptionsAndStreamsOutliveTokensButNotTheirGrant(t *testing.T) {
 			})
 		})
 	}
+}
+
+// unreachable fails the write that follows the end of a grant.
+type unreachable struct{ grant.Subscriptions }
+
+func (unreachable) Revoke(context.Context, string, func(subscription.Subscription) bool) (int, error) {
+	return 0, errors.New("the store is away")
+}
+
+func TestRetryingAHalfDoneRevocationEndsTheSubscriptions(t *testing.T) {
+	runOffice(t, func(o *office) {
+		tokens := o.login()
+		o.subscribe()
+		failing := grant.NewAuthority(grant.Config{Store: o.store, Subscriptions: unreachable{o.service}, Clock: clock.System{}, Random: rand.Reader})
+		require.Error(o, failing.Revoke(o.Context(), o.client, tokens.Refresh))
+		require.NoError(o, o.authority.Revoke(o.Context(), o.client, tokens.Refresh))
+		o.emit("a")
+		o.expect("verification terminated")
+	})
 }
 
 // interrupted runs something between the check of a token and the subscribing.

@@ -116,7 +116,7 @@ func (a *Authority) change(ctx context.Context, change func(b *book, now time.Ti
 		return err
 	})
 	if errors.Is(err, errUnchanged) {
-		return nil
+		return a.Sweep(ctx) // this may be the retry of a call that ended a grant and then failed
 	}
 	if len(ended) == 0 {
 		return err
