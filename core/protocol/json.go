@@ -30,7 +30,8 @@ func Decode[P any](params json.RawMessage) (P, error) {
 		return decoded, nil
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return decoded, InvalidParams.Errorf("%s must be %s", wrong.Field, jsonName(wrong.Type.Kind()))
+		field := strings.TrimPrefix(wrong.Field, "Position.") // embedded, so no name on the wire
+		return decoded, InvalidParams.Errorf("%s must be %s", field, jsonName(wrong.Type.Kind()))
 	}
 	return decoded, InvalidParams.Errorf("params must be a JSON object")
 }

@@ -30,6 +30,12 @@ func TestDecodeNamesTheFieldAndNeverTheValue(t *testing.T) {
 	}
 }
 
+func TestDecodeNamesAFeedsFieldAsTheWireDoes(t *testing.T) {
+	if _, err := Decode[PollParams]([]byte(`{"cursor":5}`)); err == nil || err.Error() != "cursor must be a string" {
+		t.Error(err)
+	}
+}
+
 func TestTimesAreWrittenInUTCWithMilliseconds(t *testing.T) {
 	noon := time.Date(2026, 1, 2, 12, 0, 0, 999, time.FixedZone("", 3600))
 	if got, _ := Encode([]Time{{noon}, {}}); string(got) != `["2026-01-02T11:00:00.000Z",null]` {
