@@ -65,6 +65,9 @@ func (w *eventWriter) send(ctx context.Context, message []byte) error {
 	err = errors.Join(err, controller.Flush())
 	if !stop() {
 		<-interrupted
+		if err == nil { // it was not blocked, so the response can still follow
+			_ = controller.SetWriteDeadline(time.Time{})
+		}
 	}
 	return err
 }

@@ -77,6 +77,18 @@ func (c Client) Call(t *testing.T, url, method, members string, names ...string)
 // Post posts a body as it is.
 func (c Client) Post(t *testing.T, url, method, body string, names ...string) Answer {
 	t.Helper()
+	response := c.Open(t, url, method, body, names...)
+	defer response.Body.Close()
+	raw, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	answer := Parse(t, string(raw))
+	answer.Status = response.StatusCode
+	return answer
+}
+
+// Open posts a body as it is, and leaves the response unread.
+func (c Client) Open(t *testing.T, url, method, body string, names ...string) *http.Response {
+	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, strings.NewReader(body))
 	require.NoError(t, err)
 	request.Header = http.Header{
@@ -85,12 +97,8 @@ func (c Client) Post(t *testing.T, url, method, body string, names ...string) An
 	}
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(t, err)
-	defer response.Body.Close()
-	raw, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	answer := Parse(t, string(raw))
-	answer.Status = response.StatusCode
-	return answer
+	t.Cleanup(func() { _ = response.Body.Close() })
+	return response
 }
 
 // Parse reads one response.
