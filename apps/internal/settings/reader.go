@@ -111,7 +111,7 @@ func (r *Reader) Secret(name string) string {
 
 // Require notes a problem if a setting is unset.
 func (r *Reader) Require(name, fix string) {
-	if r.Text(name) == "" && r.Text(name+"_FILE") == "" {
+	if r.Text(name) == "" {
 		r.Wrong(name, "is not set; set it to %s", fix)
 	}
 }

@@ -57,7 +57,6 @@ func load(envFile string, online bool) (Config, error) {
 	}
 	var token string
 	if online {
-		r.Require("DISCORD_TOKEN", "the token from the Bot page of Discord's developer portal")
 		token = readToken(r)
 	}
 	c := read(r)

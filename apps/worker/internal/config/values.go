@@ -22,6 +22,8 @@ func readToken(r *settings.Reader) string {
 	}
 	if token != "" || r.Text("DISCORD_TOKEN_FILE") != "" {
 		r.Wrong("DISCORD_TOKEN", "must be one word of plain characters; copy it again from the developer portal")
+	} else {
+		r.Require("DISCORD_TOKEN", "the token from the Bot page of Discord's developer portal")
 	}
 	return ""
 }

@@ -1,0 +1,26 @@
+package config
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/earshot-mcp/earshot/apps/internal/settings"
+	"github.com/earshot-mcp/earshot/apps/internal/settings/settingstest"
+)
+
+func TestTheManualListsTheSettingsAndTheirDefaults(t *testing.T) {
+	const required = "MCP_EVENTS_OWNER=me\nMCP_EVENTS_STATE_DIR=/state\nDISCORD_TOKEN=t\nDISCORD_EXPECTED_BOT_ID=1\nMCP_EVENTS_AUTHOR_ID=2"
+	settingstest.Check(t, "../../../../docs/configuration.md", "The worker", required, func(r *settings.Reader) Config {
+		readToken(r)
+		return read(r)
+	})
+}
+
+func TestOnlyASecretCanBeGivenAsAFile(t *testing.T) {
+	t.Setenv("MCP_EVENTS_AUTHOR_ID_FILE", os.DevNull)
+	_, err := Load(os.DevNull)
+	assert.ErrorContains(t, err, "MCP_EVENTS_AUTHOR_ID is not set")
+	assert.ErrorContains(t, err, "DISCORD_TOKEN is not set")
+}
