@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/earshot-mcp/earshot/adapters/discord"
@@ -24,6 +23,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/lease"
 	"github.com/earshot-mcp/earshot/core/reply"
+	"github.com/earshot-mcp/earshot/core/report"
 	"github.com/earshot-mcp/earshot/core/retention"
 	"github.com/earshot-mcp/earshot/core/seal"
 	"github.com/earshot-mcp/earshot/core/subscription"
@@ -31,6 +31,7 @@ import (
 
 // worker is core's use cases on the real adapters.
 type worker struct {
+	run     string
 	config  config.Config
 	store   store.Store
 	discord *discord.Client
@@ -43,7 +44,7 @@ type worker struct {
 	inbox         *inbox.Inbox
 	desk          inbox.Desk
 	typing        *inbox.Typing
-	gateway       atomic.Value // one of the states in health.go
+	intake        intake
 
 	// These are nil unless the store is shared.
 	database *postgres.Store
@@ -57,7 +58,7 @@ func assemble(ctx context.Context, c config.Config, dir *statedir.Dir, store sto
 		return nil, err
 	}
 	w := &worker{config: c, store: store, discord: client, logger: logger}
-	w.gateway.Store(gatewayDown)
+	w.intake.move(report.Down, "")
 	replies := reply.Config{
 		Store: store, Sender: client, History: client, Clock: now, DiscordClock: client, Bot: c.Scope.Bot, Worker: rand.Text(), Logger: logger,
 	}
@@ -70,6 +71,7 @@ func assemble(ctx context.Context, c config.Config, dir *statedir.Dir, store sto
 		w.join(database, run, predecessor)
 		replies.Worker, replies.Alive, lag = run, w.member.Alive, sharedLag
 	}
+	w.run = replies.Worker
 	ledger := reply.NewLedger(replies)
 	w.desk = inbox.Desk{Scope: c.Scope, Log: log, History: client, Ledger: ledger, Clock: now}
 	w.typing = inbox.NewTyping(inbox.TypingConfig{Typist: client, Ledger: ledger, Clock: now, DiscordClock: client})

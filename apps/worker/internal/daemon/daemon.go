@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/earshot-mcp/earshot/adapters/discord"
 	"github.com/earshot-mcp/earshot/adapters/socket"
@@ -36,8 +37,8 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 		return program.Lasting(err)
 	}
 	defer dir.Close()
-	var monitor monitor
-	stopMonitor, err := monitor.start(c.MetricsAddr, logger)
+	monitor := &monitor{started: time.Now()}
+	stopMonitor, err := monitor.start(c, dir, logger)
 	if err != nil {
 		return err
 	}

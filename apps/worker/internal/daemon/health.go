@@ -4,77 +4,56 @@ package daemon
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"log/slog"
-	"net"
-	"net/http"
-	"sync/atomic"
+	"sync"
 	"time"
 
-	"github.com/earshot-mcp/earshot/apps/internal/program"
+	"github.com/earshot-mcp/earshot/core/backfill"
+	"github.com/earshot-mcp/earshot/core/report"
 )
 
 const probeTimeout = 2 * time.Second
 
-// The states of the gateway.
-const (
-	gatewayUp      = "up"
-	gatewayDown    = "down"
-	gatewayStandby = "standby" // another worker has the lease
-)
-
-// health is the body of /healthz.
-type health struct {
-	Healthy bool   `json:"healthy"`
-	Store   string `json:"store"`
-	Gateway string `json:"gateway"`
+// intake is how the gateway and backfill are doing. It outlives each term of the lease.
+type intake struct {
+	mu       sync.Mutex
+	gateway  report.Gateway
+	history  *backfill.Service
+	lastPass time.Time
 }
 
-func (w *worker) health(ctx context.Context) health {
+func (in *intake) move(to report.Link, reason string) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.gateway = in.gateway.Moved(to, reason, time.Now())
+}
+
+func (in *intake) follow(history *backfill.Service) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.notePass()
+	in.history = history
+}
+
+func (in *intake) read() (gateway report.Gateway, lastPass time.Time) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.notePass()
+	return in.gateway, in.lastPass
+}
+
+func (in *intake) notePass() {
+	if in.history != nil && in.history.Completed().After(in.lastPass) {
+		in.lastPass = in.history.Completed()
+	}
+}
+
+func (w *worker) health(ctx context.Context) report.Health {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	h := health{Store: "ok", Gateway: w.gateway.Load().(string)}
+	store := report.OK
 	if _, err := w.store.Bounds(ctx); err != nil {
-		h.Store = "unavailable"
+		store = report.Unavailable
 	}
-	h.Healthy = h.Store == "ok" && h.Gateway != gatewayDown
-	return h
-}
-
-// monitor serves /healthz from the start, and says "starting" until there is a worker.
-type monitor struct{ worker atomic.Pointer[worker] }
-
-func (m *monitor) serveHealth(w http.ResponseWriter, r *http.Request) {
-	h := health{Store: "starting", Gateway: gatewayDown}
-	if worker := m.worker.Load(); worker != nil {
-		h = worker.health(r.Context())
-	}
-	w.Header().Set("Content-Type", "application/json")
-	if !h.Healthy {
-		w.WriteHeader(http.StatusServiceUnavailable)
-	}
-	_ = json.NewEncoder(w).Encode(h) // it fails only if the caller has left
-}
-
-// start serves on an address, unless that is empty, until stop is called.
-func (m *monitor) start(address string, logger *slog.Logger) (stop func(), err error) {
-	if address == "" {
-		return func() {}, nil
-	}
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("MCP_EVENTS_METRICS_ADDR: %w", err)
-	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", m.serveHealth)
-	logger.Info("monitoring ready", "url", "http://"+listener.Addr().String())
-	ctx, cancel := context.WithCancel(context.Background())
-	go func() {
-		if err := program.Serve(ctx, listener, mux, logger); err != nil && !errors.Is(err, net.ErrClosed) {
-			logger.Error("monitoring failed", "error", err)
-		}
-	}()
-	return cancel, nil
+	gateway, _ := w.intake.read()
+	return report.HealthOf(store, gateway.State)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/report"
 )
 
 // fullGrace is what pending deliveries get before a worker with a full store exits.
@@ -19,7 +20,7 @@ const fullGrace = 3 * time.Second
 
 // listen is the worker's active half: delivery, cleanup, and intake from the gateway and from history.
 func (w *worker) listen(ctx context.Context) error {
-	w.gateway.Store(gatewayDown)
+	w.intake.move(report.Down, "")
 	w.inbox.Discard()
 	if err := w.grants.Sweep(ctx); err != nil {
 		return err
@@ -48,15 +49,17 @@ func (w *worker) takeIn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	w.intake.follow(history)
+	defer w.intake.move(report.Down, "")
 	return runStages(ctx, w.inbox.Run, history.Run, func(ctx context.Context) error {
 		return w.discord.Listen(ctx, discord.Listener{
 			Guild: w.config.Scope.Guild,
 			Up: func(resumed bool) {
-				w.gateway.Store(gatewayUp)
+				w.intake.move(report.Up, "")
 				history.Up(resumed)
 			},
-			Down: func(string) {
-				w.gateway.Store(gatewayDown)
+			Down: func(reason string) {
+				w.intake.move(report.Down, reason)
 				history.Down()
 			},
 			Message: func(m message.Message) {

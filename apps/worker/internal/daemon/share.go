@@ -10,6 +10,7 @@ import (
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/lease"
+	"github.com/earshot-mcp/earshot/core/report"
 	"github.com/earshot-mcp/earshot/core/seal"
 )
 
@@ -19,7 +20,7 @@ const sharedLag = 25 * time.Millisecond
 // join makes the worker one of those that share a database.
 func (w *worker) join(database *postgres.Store, run, predecessor string) {
 	w.database = database
-	w.gateway.Store(gatewayStandby)
+	w.intake.move(report.Standby, "")
 	w.member = lease.NewMember(lease.Config{
 		Store: database, Clock: clock.System{}, Worker: run, Predecessor: predecessor, Logger: w.logger,
 		Fatal: func(err error) bool { return program.IsLasting(explain(err, w.config)) },
@@ -48,7 +49,7 @@ func (w *worker) lead(ctx context.Context) error {
 		return w.listen(ctx)
 	}
 	return w.member.Run(ctx, func(ctx context.Context) error {
-		defer w.gateway.Store(gatewayStandby)
+		defer w.intake.move(report.Standby, "")
 		// Another worker may have sealed the store since this one started. It could then deliver nothing.
 		if err := seal.Check(ctx, w.store, w.config.EncryptionKey); err != nil {
 			return err

@@ -1,0 +1,51 @@
+// Package report tells an operator how Earshot is doing. It is exported so that Earshot's own modules
+// can meet.
+package report
+
+import (
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/feed"
+	"github.com/earshot-mcp/earshot/core/inbox"
+)
+
+// Link is where a worker's gateway connection stands.
+type Link string
+
+// The states of a gateway.
+const (
+	Up      Link = "up"
+	Down    Link = "down"
+	Standby Link = "standby" // another worker has the lease
+)
+
+// Gateway is a worker's connection to Discord.
+type Gateway struct {
+	State    Link      `json:"state"`
+	Since    time.Time `json:"since,omitzero"`
+	LastLoss string    `json:"last_loss,omitempty"` // why the connection was last lost
+	LostAt   time.Time `json:"lost_at,omitzero"`
+}
+
+// Moved returns the gateway in a state. A reason, if there is one, is that of a loss.
+func (g Gateway) Moved(to Link, reason string, now time.Time) Gateway {
+	if to != g.State {
+		g.State, g.Since = to, now
+	}
+	if reason != "" {
+		g.LastLoss, g.LostAt = reason, now
+	}
+	return g
+}
+
+// Worker is what only a running worker knows.
+type Worker struct {
+	// Run is the Worker of the reply parts that it sends. It is empty while the worker starts.
+	Run          string               `json:"run"`
+	Version      string               `json:"version"`
+	Started      time.Time            `json:"started"`
+	Gateway      Gateway              `json:"gateway"`
+	LastBackfill time.Time            `json:"last_backfill,omitzero"`
+	Refusals     map[inbox.Reason]int `json:"refusals,omitempty"`
+	Streams      []feed.Reader        `json:"streams,omitempty"`
+}
