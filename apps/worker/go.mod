@@ -27,6 +27,7 @@ require (
 	github.com/earshot-mcp/earshot/adapters/socket v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/apps/internal v0.0.0-00010101000000-000000000000
 	github.com/gofrs/flock v0.13.2
+	github.com/stretchr/testify v1.12.1
 	golang.org/x/term v0.49.0
 )
 
@@ -35,12 +36,14 @@ require (
 	github.com/jackc/pgservicefile v0.0.0-20240606120523-5a60cdf6a761 // indirect
 	github.com/jackc/pgx/v5 v5.13.0 // indirect
 	github.com/jackc/puddle/v2 v2.2.3 // indirect
+	go.yaml.in/yaml/v3 v3.0.6 // indirect
 )
 
 require (
 	code.dny.dev/ssrf v0.3.0 // indirect
 	github.com/bwmarrin/discordgo v0.28.1 // indirect
 	github.com/dustin/go-humanize v1.1.0 // indirect
+	github.com/earshot-mcp/earshot/adapters/oauth v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/adapters/postgres v0.0.0-00010101000000-000000000000
 	github.com/go-chi/chi/v5 v5.5.0 // indirect
 	github.com/google/uuid v1.6.0 // indirect
@@ -50,7 +53,7 @@ require (
 	github.com/ncruces/go-strftime v1.1.0 // indirect
 	github.com/pressly/goose/v3 v3.30.2 // indirect
 	github.com/remyoudompheng/bigfft v0.0.0-20230129092748-24d4a6f8daec // indirect
-	github.com/subosito/gotenv v1.6.0 // indirect
+	github.com/subosito/gotenv v1.6.0
 	go.uber.org/multierr v1.11.0 // indirect
 	golang.org/x/crypto v0.59.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
@@ -68,3 +71,5 @@ replace github.com/earshot-mcp/earshot/adapters/socket => ../../adapters/socket
 replace github.com/earshot-mcp/earshot/apps/internal => ../internal
 
 replace github.com/earshot-mcp/earshot/adapters/postgres => ../../adapters/postgres
+
+replace github.com/earshot-mcp/earshot/adapters/oauth => ../../adapters/oauth

@@ -19,6 +19,7 @@ type cli struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
 	Run       runCommand       `cmd:"" default:"1" aliases:"events-worker" help:"Listen to Discord and deliver events."`
+	Setup     setupCommand     `cmd:"" help:"Turn a bot token into worker.env and server.env."`
 	CopyStore copyStoreCommand `cmd:"" help:"Copy the stopped store to Postgres or to SQLite, and verify the copy."`
 	ForgetKey forgetKeyCommand `cmd:"" help:"Free the stopped store of an encryption key that is lost or is to be replaced."`
 }

@@ -17,6 +17,8 @@ type Route string
 // The routes that the simulator serves.
 const (
 	GetMe                   Route = "GET /users/@me"
+	GetMyGuilds             Route = "GET /users/@me/guilds"
+	GetApplication          Route = "GET /applications/@me"
 	GetGateway              Route = "GET /gateway"
 	GetGatewayBot           Route = "GET /gateway/bot"
 	CreateDM                Route = "POST /users/@me/channels"
@@ -139,6 +141,8 @@ func (a answer) fault() Fault {
 func (s *Server) routeREST(mux *http.ServeMux) {
 	for route, handle := range map[Route]handler{
 		GetMe:                   func(call) answer { return ok(s.users[s.BotID]) },
+		GetMyGuilds:             s.getMyGuilds,
+		GetApplication:          s.getApplication,
 		GetGateway:              s.getGateway,
 		GetGatewayBot:           s.getGatewayBot,
 		CreateDM:                s.createDM,

@@ -6,8 +6,8 @@ import (
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
-// maxSocketPath is what macOS allows; Linux allows four bytes more.
-const maxSocketPath = 103
+// MaxSocketPath is what macOS allows; Linux allows four bytes more.
+const MaxSocketPath = 103
 
 // Link is the settings by which the worker and the server find each other.
 type Link struct {
@@ -23,8 +23,8 @@ func (r *Reader) Link() Link {
 	if link.Socket == "" {
 		link.Socket, from = link.DefaultSocket(), "MCP_EVENTS_STATE_DIR"
 	}
-	if len(link.Socket) > maxSocketPath {
-		r.Wrong(from, "makes the socket's path %d bytes long, and the system allows %d; choose a shorter one", len(link.Socket), maxSocketPath)
+	if len(link.Socket) > MaxSocketPath {
+		r.Wrong(from, "makes the socket's path %d bytes long, and the system allows %d; choose a shorter one", len(link.Socket), MaxSocketPath)
 	}
 	return link
 }

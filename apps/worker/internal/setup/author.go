@@ -1,0 +1,70 @@
+package setup
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"math/big"
+	"strings"
+	"time"
+
+	"github.com/earshot-mcp/earshot/adapters/discord"
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+// learnAuthor returns the id that was given, or else that of the person who DMs a new code to the bot.
+func (b bot) learnAuthor(ctx context.Context, c *console, given message.ID, wait time.Duration) (message.ID, error) {
+	if given == b.ID {
+		return 0, errors.New("--author is the bot's id; give your own user id, or leave it out to DM a code")
+	}
+	if given != 0 {
+		return given, nil
+	}
+	number, err := rand.Int(rand.Reader, big.NewInt(100_000_000))
+	if err != nil {
+		return 0, err
+	}
+	code := fmt.Sprintf("%08d", number)
+
+	ctx, stop := context.WithTimeout(ctx, wait)
+	defer stop()
+	found := make(chan message.Author, 1)
+	c.say("")
+	c.say("Only your DMs will count, so Earshot must learn who you are. The bot's profile: https://discord.com/users/%s", b.ID)
+	err = b.client.Listen(ctx, discord.Listener{
+		// A new session hears nothing that was sent before it, so each one asks, and none asks sooner.
+		Up: func(resumed bool) {
+			if !resumed {
+				c.say("")
+				c.say("Send this code to the bot in a DM: %s", code)
+			}
+		},
+		Message: func(m message.Message) {
+			if ctx.Err() == nil && strings.TrimSpace(m.Text) == code && b.isPersonalDM(ctx, m) {
+				found <- m.Author
+				stop()
+			}
+		},
+	})
+	switch {
+	case len(found) > 0:
+		author := <-found
+		c.say("Got it from %s (%s).", author.Name, author.ID)
+		return author.ID, nil
+	case err != nil:
+		return 0, err
+	}
+	return 0, fmt.Errorf("the code did not arrive within %s, and nothing was written; "+
+		"check that you share a guild with the bot and allow DMs from its members, or give your user id with --author", wait)
+}
+
+func (b bot) isPersonalDM(ctx context.Context, m message.Message) bool {
+	if m.Author.Bot || m.Author.System || m.Author.Webhook {
+		return false
+	}
+	if m.Place.Kind == 0 {
+		m.Place, _ = b.client.Place(ctx, m.Channel) // if it stays unknown, the code can be sent again
+	}
+	return m.Place.Kind == message.Direct
+}

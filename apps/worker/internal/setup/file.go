@@ -1,0 +1,91 @@
+package setup
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/subosito/gotenv"
+)
+
+// file is one settings file. It begins with the values that are already there.
+type file struct {
+	path    string
+	existed bool
+	garbled bool // what is there cannot be parsed
+	values  gotenv.Env
+}
+
+func readFile(path string) (*file, error) {
+	text, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("read the present settings: %w", err)
+	}
+	f := &file{path: path, existed: exists(path)}
+	if f.values, err = gotenv.Unmarshal(string(text)); err != nil {
+		f.values, f.garbled = gotenv.Env{}, true
+	}
+	return f, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// has reports whether a secret is set in either of its forms.
+func (f *file) has(name string) bool { return f.values[name] != "" || f.values[name+"_FILE"] != "" }
+
+var (
+	plainWord     = regexp.MustCompile(`^[\w./:@,+=-]+$`)
+	doubleEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`")
+)
+
+// quote returns a word that both the settings' parser and a shell read as the value.
+func quote(value string) string {
+	switch {
+	case plainWord.MatchString(value):
+		return value
+	case !strings.Contains(value, "'"):
+		return "'" + value + "'"
+	}
+	return `"` + doubleEscapes.Replace(value) + `"`
+}
+
+// text refuses a value that would not read back the same.
+func (f *file) text() (string, error) {
+	text := "# Written by earshot-worker setup. Keep it private. docs/configuration.md lists all settings.\n"
+	for _, name := range slices.Sorted(maps.Keys(f.values)) {
+		value := f.values[name]
+		if value == "" {
+			continue
+		}
+		line := name + "=" + quote(value) + "\n"
+		if back, err := gotenv.Unmarshal(line); err != nil || back[name] != value || strings.ContainsFunc(value, unicode.IsControl) {
+			return "", fmt.Errorf("%s cannot be written so that it reads back the same; choose a value with no backslash or control character", name)
+		}
+		text += line
+	}
+	return text, nil
+}
+
+// stage writes a draft with mode 0600 beside the file. The caller renames or removes it.
+func (f *file) stage() (draft string, err error) {
+	text, err := f.text()
+	if err != nil {
+		return "", err
+	}
+	temp, err := os.CreateTemp(filepath.Dir(f.path), ".setup-*")
+	if err != nil {
+		return "", err
+	}
+	_, err = temp.WriteString(text)
+	return temp.Name(), errors.Join(err, temp.Sync(), temp.Close())
+}

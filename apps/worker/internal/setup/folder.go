@@ -1,0 +1,150 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/earshot-mcp/earshot/apps/internal/settings"
+)
+
+const (
+	apiURL        = "DISCORD_API_URL"
+	publicURL     = "MCP_PUBLIC_URL"
+	owner         = "MCP_EVENTS_OWNER"
+	stateDir      = "MCP_EVENTS_STATE_DIR"
+	accessToken   = "DISCORD_MCP_ACCESS_TOKEN"
+	encryptionKey = "MCP_EVENTS_ENCRYPTION_KEY"
+)
+
+// folder is the two settings files.
+type folder struct {
+	dir            string
+	worker, server *file
+}
+
+func openFolder(dir string) (f folder, err error) {
+	f.dir = cmp.Or(dir, settings.Dir())
+	if err := os.MkdirAll(f.dir, 0o700); err != nil {
+		return f, fmt.Errorf("make the settings folder (--dir names another): %w", err)
+	}
+	if f.worker, err = readFile(filepath.Join(f.dir, "worker.env")); err == nil {
+		f.server, err = readFile(filepath.Join(f.dir, "server.env"))
+	}
+	return f, err
+}
+
+func (f folder) files() []*file { return []*file{f.worker, f.server} }
+
+// confirm returns nil if no file is there, or the user allows it to be rewritten.
+func (f folder) confirm(ctx context.Context, c *console, force bool) error {
+	var there []string
+	for _, file := range f.files() {
+		if file.existed {
+			there = append(there, filepath.Base(file.path))
+		}
+		if file.garbled {
+			c.say("%s cannot be parsed, so rewriting it keeps nothing of it.", file.path)
+		}
+	}
+	if len(there) == 0 || force {
+		return nil
+	}
+	found := fmt.Sprintf("%s already holds %s", f.dir, strings.Join(there, " and "))
+	if !c.interactive {
+		return fmt.Errorf("%s; give --force to overwrite, or --dir to write elsewhere", found)
+	}
+	c.say("%s. Setup keeps the secrets and the settings that it does not ask about, but no comments.", found)
+	answer, err := c.ask(ctx, "Overwrite? [y/N]: ")
+	if err == nil && !slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)) {
+		return errStopped
+	}
+	return err
+}
+
+// setLocal sets what needs no answer from Discord. An option wins over the present value, and that over the default.
+func (f folder) setLocal(o Options) error {
+	worker := f.worker.values
+	name := cmp.Or(strings.TrimSpace(o.Owner), worker[owner], "me")
+	state := kong.ExpandPath(cmp.Or(strings.TrimSpace(o.StateDir), worker[stateDir], "~/.local/state/earshot"))
+	if socket := (settings.Link{StateDir: state}).DefaultSocket(); len(socket) > settings.MaxSocketPath {
+		return fmt.Errorf("%s is too long a path for a socket; give a shorter folder with --state-dir", socket)
+	}
+	worker[apiURL] = cmp.Or(strings.TrimSpace(os.Getenv(apiURL)), worker[apiURL])
+	if o.LocalWebhooks {
+		worker["MCP_EVENTS_ALLOW_INSECURE_LOCALHOST"] = "true"
+	}
+	if o.PublicURL != "" {
+		origin, err := parseOrigin(o.PublicURL)
+		if err != nil {
+			return fmt.Errorf("--public-url %w", err)
+		}
+		f.server.values[publicURL] = origin
+	}
+	for _, file := range f.files() {
+		file.values[owner], file.values[stateDir] = name, state
+		if _, err := file.text(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// setAnswers sets the rest, and makes the secrets that are missing.
+func (f folder) setAnswers(token string, r Result, origin string) {
+	worker := f.worker.values
+	worker["DISCORD_TOKEN"], worker["DISCORD_TOKEN_FILE"] = token, ""
+	worker["DISCORD_EXPECTED_BOT_ID"] = r.Bot.String()
+	worker["MCP_EVENTS_AUTHOR_ID"] = r.Author.String()
+	worker["MCP_EVENTS_GUILD_ID"] = ""
+	if r.Guild != 0 {
+		worker["MCP_EVENTS_GUILD_ID"] = r.Guild.String()
+	}
+	// An installation that has no key gets none: one that shares its store would lock the other workers out.
+	if !f.worker.existed {
+		worker[encryptionKey] = newSecret()
+	}
+	f.server.values[publicURL] = origin
+	if !f.server.has(accessToken) {
+		f.server.values[accessToken] = newSecret()
+	}
+}
+
+func newSecret() string { return rand.Text() + rand.Text() }
+
+// write renames neither file into place until both are on disk.
+func (f folder) write() error {
+	var drafts []string
+	for _, file := range f.files() {
+		draft, err := file.stage()
+		defer os.Remove(draft)
+		if err != nil {
+			return err
+		}
+		if !file.existed && exists(file.path) {
+			return fmt.Errorf("%s was made while setup ran, and is left as it is; run setup again", file.path)
+		}
+		drafts = append(drafts, draft)
+	}
+	return errors.Join(os.Rename(drafts[0], f.worker.path), os.Rename(drafts[1], f.server.path))
+}
+
+func (f folder) warnOfEnvironment(c *console) {
+	written := maps.Clone(f.worker.values)
+	maps.Copy(written, f.server.values)
+	for _, name := range slices.Sorted(maps.Keys(written)) {
+		value := strings.TrimSpace(os.Getenv(name))
+		if value != "" && value != written[name] && name != "DISCORD_TOKEN_FILE" {
+			c.say("Note: %s differs in the environment, which wins over the files.", name)
+		}
+	}
+}

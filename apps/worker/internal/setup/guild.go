@@ -1,0 +1,96 @@
+package setup
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/earshot-mcp/earshot/adapters/discord"
+	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+const (
+	noGuild = "none"
+	// leastPermissions lets the bot hear a mention, read around it and answer it.
+	leastPermissions = message.ViewChannel | message.SendMessages | message.ReadHistory | message.SendInThreads
+)
+
+// invite prints the bot's invite link, and returns it.
+func (b bot) invite(ctx context.Context, c *console) (string, error) {
+	application, err := b.client.ApplicationID(ctx)
+	if err != nil {
+		return "", fmt.Errorf("find the bot's application: %w", err)
+	}
+	link := fmt.Sprintf("https://discord.com/oauth2/authorize?client_id=%s&scope=bot&permissions=%d", application, leastPermissions)
+	c.say("The bot is %s (%s).", b.Name, b.ID)
+	c.say("")
+	c.say("Discord allows DMs only between accounts that share a guild. To invite the bot to one of yours, open:")
+	c.say("  %s", link)
+	return link, nil
+}
+
+// chooseGuild returns the guild in which mentions count, or zero.
+func (b bot) chooseGuild(ctx context.Context, c *console, flag string) (message.ID, error) {
+	if id, _ := message.ParseID(flag); id != 0 {
+		return id, b.checkMember(ctx, id)
+	}
+	if flag == noGuild || !c.interactive {
+		return 0, nil
+	}
+	for {
+		guilds, err := b.guilds(ctx)
+		if err != nil {
+			return 0, fmt.Errorf("list the bot's guilds: %w", err)
+		}
+		answer, err := c.ask(ctx, offer(c, guilds))
+		if err != nil || answer == "0" || strings.EqualFold(answer, noGuild) || answer == "" && len(guilds) > 0 {
+			return 0, err
+		}
+		for i, guild := range guilds {
+			if answer == strconv.Itoa(i+1) || answer == guild.ID.String() {
+				return guild.ID, nil
+			}
+		}
+	}
+}
+
+// offer lists the choices, and returns the prompt that goes with them.
+func offer(c *console, guilds []discord.Guild) string {
+	c.say("")
+	if len(guilds) == 0 {
+		c.say("The bot is in no guild yet.")
+		return "Invite it and press Enter, or type 0 to go on: "
+	}
+	c.say("In which guild should mentions reach your agent? Any member of it can mention the bot.")
+	c.say("  0  none: only your DMs")
+	for i, guild := range guilds {
+		c.say("%3d  %s (%s)", i+1, guild.Name, guild.ID)
+	}
+	return "Guild number, or r to look again [0]: "
+}
+
+// guilds waits out a rate limit, which an impatient user soon meets.
+func (b bot) guilds(ctx context.Context) ([]discord.Guild, error) {
+	for {
+		guilds, err := b.client.Guilds(ctx)
+		if err == nil || message.FaultOf(err).Kind != message.RateLimited {
+			return guilds, err
+		}
+		if err := clock.Sleep(ctx, clock.System{}, message.FaultOf(err).Wait); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (b bot) checkMember(ctx context.Context, guild message.ID) error {
+	_, err := b.client.MemberRoles(ctx, guild, b.ID)
+	switch {
+	case err == nil:
+		return nil
+	case message.FaultOf(err).Kind == message.Refused:
+		return fmt.Errorf("the bot is not in guild %s; invite it with the link above, or correct --guild", guild)
+	}
+	return fmt.Errorf("look for the bot in guild %s: %w", guild, err)
+}
