@@ -35,6 +35,7 @@ require (
 )
 
 require (
+	github.com/creack/pty v1.1.24
 	github.com/earshot-mcp/earshot/adapters/mcp v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/adapters/postgres v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/adapters/webhook v0.0.0-00010101000000-000000000000
@@ -43,7 +44,8 @@ require (
 	github.com/gorilla/websocket v1.5.3 // indirect
 	github.com/standard-webhooks/standard-webhooks/libraries v1.3.0
 	go.yaml.in/yaml/v3 v3.0.6 // indirect
-	golang.org/x/sys v0.50.0 // indirect
+	golang.org/x/sys v0.51.0 // indirect
+	golang.org/x/term v0.49.0
 )
 
 replace github.com/earshot-mcp/earshot/adapters/sqlite => ../../adapters/sqlite

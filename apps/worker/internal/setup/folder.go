@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
 )
 
@@ -33,7 +31,9 @@ type folder struct {
 }
 
 func openFolder(dir string) (f folder, err error) {
-	f.dir = cmp.Or(dir, settings.Dir())
+	if f.dir, err = absolute(cmp.Or(dir, settings.Dir())); err != nil {
+		return f, fmt.Errorf("--dir: %w", err)
+	}
 	if err := os.MkdirAll(f.dir, 0o700); err != nil {
 		return f, fmt.Errorf("make the settings folder (--dir names another): %w", err)
 	}
@@ -41,6 +41,15 @@ func openFolder(dir string) (f folder, err error) {
 		f.server, err = readFile(filepath.Join(f.dir, "server.env"))
 	}
 	return f, err
+}
+
+// absolute takes ~ for $HOME, as the settings do.
+func absolute(path string) (string, error) {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, rest), err
+	}
+	return filepath.Abs(path)
 }
 
 func (f folder) files() []*file { return []*file{f.worker, f.server} }
@@ -75,7 +84,10 @@ func (f folder) confirm(ctx context.Context, c *console, force bool) error {
 func (f folder) setLocal(o Options) error {
 	worker := f.worker.values
 	name := cmp.Or(strings.TrimSpace(o.Owner), worker[owner], "me")
-	state := kong.ExpandPath(cmp.Or(strings.TrimSpace(o.StateDir), worker[stateDir], "~/.local/state/earshot"))
+	state, err := absolute(cmp.Or(strings.TrimSpace(o.StateDir), worker[stateDir], "~/.local/state/earshot"))
+	if err != nil {
+		return fmt.Errorf("give --state-dir an absolute path: %w", err)
+	}
 	if socket := (settings.Link{StateDir: state}).DefaultSocket(); len(socket) > settings.MaxSocketPath {
 		return fmt.Errorf("%s is too long a path for a socket; give a shorter folder with --state-dir", socket)
 	}

@@ -15,7 +15,7 @@ import (
 
 // Options are the command's flags. Each one spares a question or changes a default.
 type Options struct {
-	Dir           string        `type:"path" placeholder:"FOLDER" help:"Where to write (default: earshot in XDG_CONFIG_HOME or ~/.config)."`
+	Dir           string        `placeholder:"FOLDER" help:"Where to write (default: earshot in XDG_CONFIG_HOME or ~/.config)."`
 	Force         bool          `help:"Rewrite existing files without asking. Their secrets and other settings are kept."`
 	TokenStdin    bool          `help:"Read the bot token from the first line of standard input."`
 	Guild         string        `placeholder:"ID|none" help:"The guild in which mentions count (with no terminal: none)."`
