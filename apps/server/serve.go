@@ -40,6 +40,7 @@ func (s *serveCommand) Run(ctx context.Context, cli *cli) error {
 		return program.Lasting(err)
 	}
 	logger := program.Logger(c.logLevel)
+	reader.Retired().Warn(logger)
 	if s.Channel {
 		logger.Info("server ready", "transport", "channel")
 		return mcpstdio.Serve(ctx, newChannel(c, logger), os.Stdin, os.Stdout)

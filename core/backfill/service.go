@@ -47,9 +47,9 @@ type Service struct {
 func Open(ctx context.Context, config Config) (*Service, error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	s := &Service{config: config}
-	s.dm = s.addLane("dm", config.Scope.Author, tool.DMEvent, message.Place{Kind: message.Direct})
+	s.dm = s.addLane("dm", tool.DMEvent, message.Place{Kind: message.Direct})
 	if guild := config.Scope.Guild; guild != 0 {
-		s.guild = s.addLane("guild", guild, tool.MentionEvent, message.Place{Kind: message.InGuild, Guild: guild})
+		s.guild = s.addLane("guild", tool.MentionEvent, message.Place{Kind: message.InGuild, Guild: guild})
 	}
 	for _, l := range s.lanes {
 		if err := l.begin(ctx); err != nil {
@@ -59,8 +59,16 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	return s, nil
 }
 
-func (s *Service) addLane(kind string, id message.ID, name string, place message.Place) *lane {
-	l := &lane{Config: s.config, scope: kind + ":" + id.String(), name: name, place: place, gate: newGate(s.config)}
+// ScopeOf names the scope whose marks cover the events of a name.
+func ScopeOf(scope inbox.Scope, name string) string {
+	if name == tool.MentionEvent {
+		return "guild:" + scope.Guild.String()
+	}
+	return "dm:" + scope.Author.String()
+}
+
+func (s *Service) addLane(kind, name string, place message.Place) *lane {
+	l := &lane{Config: s.config, scope: ScopeOf(s.config.Scope, name), name: name, place: place, gate: newGate(s.config)}
 	l.Logger = l.Logger.With("scope", kind)
 	s.lanes = append(s.lanes, l)
 	return l

@@ -32,7 +32,11 @@ var _ tool.Backend = Desk{}
 // Locate implements [tool.Backend].
 func (d Desk) Locate(ctx context.Context, eventID string) (tool.Origin, error) {
 	entry, payload, err := d.find(ctx, eventID)
-	return tool.Origin{Name: entry.Name, Channel: payload.Channel, Guild: payload.Guild}, err
+	if err != nil {
+		origin, _, err := d.orphan(ctx, eventID, err)
+		return origin, err
+	}
+	return tool.Origin{Name: entry.Name, Channel: payload.Channel, Guild: payload.Guild}, nil
 }
 
 // Context implements [tool.Backend].
@@ -77,7 +81,11 @@ func (d Desk) Reply(ctx context.Context, request tool.ReplyRequest) (tool.Receip
 	}
 	entry, payload, err := d.find(ctx, request.EventID)
 	if err != nil {
-		return tool.Receipt{}, err
+		_, orphan, err := d.orphan(ctx, request.EventID, err)
+		if err != nil {
+			return tool.Receipt{}, err
+		}
+		return orphan.Reply(request.Content)
 	}
 	question := reply.Question{EventID: entry.ID, Position: entry.Position, Channel: payload.Channel, Message: payload.Message}
 	return d.Ledger.Reply(ctx, question, request.Content)

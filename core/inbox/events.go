@@ -9,6 +9,12 @@ import (
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
+// An event's id is one of these and the id of its message.
+const (
+	dmPrefix      = "discord_dm_"
+	mentionPrefix = "discord_mention_"
+)
+
 // Payload is the data of both event types.
 type Payload struct {
 	Message         message.ID         `json:"message_id"`
@@ -25,13 +31,13 @@ type Payload struct {
 
 // event returns the event for a message that Judge admitted.
 func (s Scope) event(m message.Message) (event.Event, error) {
-	e := event.Event{ID: "discord_dm_" + m.ID.String(), Name: tool.DMEvent, Time: m.Time}
+	e := event.Event{ID: dmPrefix + m.ID.String(), Name: tool.DMEvent, Time: m.Time}
 	payload := Payload{
 		Message: m.ID, Channel: m.Channel, Author: m.Author.ID, AuthorName: m.Author.Name,
 		Timestamp: protocol.Time{Time: m.Time}, Text: m.Text, Reference: m.Reference, AttachmentCount: m.Attachments,
 	}
 	if m.Place.Kind == message.InGuild {
-		e.ID, e.Name = "discord_mention_"+m.ID.String(), tool.MentionEvent
+		e.ID, e.Name = mentionPrefix+m.ID.String(), tool.MentionEvent
 		payload.Guild, payload.MentionedBot = m.Place.Guild, s.Bot
 		if m.Author.ID != s.Author {
 			e.Source = m.Author.ID.String() // only guests have a quota

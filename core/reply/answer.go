@@ -144,7 +144,7 @@ func (c *call) update(ctx context.Context, change func(*Entry) error) error {
 			e.Parts = slices.Clone(e.Parts)
 		}
 		if e.Text != c.fresh.Text {
-			return tool.Refuse(tool.ReplyChanged, "this event already has a reply with another text")
+			return textChanged()
 		}
 		err := change(e)
 		seen = *e

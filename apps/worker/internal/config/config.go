@@ -42,6 +42,7 @@ type Config struct {
 
 	MetricsAddr string
 	LogLevel    slog.Level
+	Retired     settings.Retired
 }
 
 // Load reads the environment and the settings file, which is the default one if envFile is empty.
@@ -93,6 +94,7 @@ func read(r *settings.Reader) Config {
 		EncryptionKey:  readKey(r),
 		MetricsAddr:    readMetricsAddr(r),
 		LogLevel:       r.LogLevel(),
+		Retired:        r.Retired(),
 	}
 	c.Policy.AllowDMs = true // MCP_ALLOW_USER_SCOPED is the server's to apply
 

@@ -32,6 +32,10 @@ func Run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 }
 
 func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
+	c.Retired.Warn(logger)
+	if err := refuseBesideDiscordMCP(c); err != nil {
+		return err
+	}
 	dir, err := statedir.Open(c.StateDir)
 	if err != nil {
 		return program.Lasting(err)
@@ -53,6 +57,9 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 		return err
 	}
 	defer store.Close()
+	if err := importDiscordMCP(ctx, c, store, logger); err != nil {
+		return err
+	}
 	listener, err := dir.Listen(c.Socket, c.SocketGroup)
 	if err != nil {
 		return program.Lasting(err)
