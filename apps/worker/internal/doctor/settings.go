@@ -1,0 +1,95 @@
+//go:build unix
+
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/earshot-mcp/earshot/apps/internal/settings"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
+)
+
+func (r *Report) settings(workerFile, serverFile string) (c config.Config, valid bool) {
+	check := r.check("settings")
+	path := kong.ExpandPath(cmp.Or(workerFile, filepath.Join(settings.Dir(), "worker.env")))
+	c, err := config.Load(workerFile)
+	if err != nil {
+		check.wrongSettings(err, "edit "+path+", or run earshot-worker setup; the other checks wait for valid settings")
+	} else {
+		check.pass("all are valid")
+	}
+	r.check("settings file").privateFile(path, c.Token, c.DatabaseURL, c.EncryptionKey)
+	if err == nil {
+		r.serverSettings(c, cmp.Or(serverFile, filepath.Join(filepath.Dir(path), "server.env")))
+	}
+	return c, err == nil
+}
+
+// wrongSettings makes a failure of each problem. The reader lists them on the lines after its first.
+func (c check) wrongSettings(err error, fix string) {
+	lines := strings.Split(err.Error(), "\n")
+	for _, problem := range lines[min(1, len(lines)-1):] {
+		c.fail(strings.TrimSpace(problem), fix)
+	}
+}
+
+// privateFile lets others read a settings file only if none of the secrets is in it.
+func (c check) privateFile(path string, secrets ...string) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return // the settings come from elsewhere, or reading them has failed
+	}
+	text, _ := os.ReadFile(path) // likewise
+	holdsSecret := slices.ContainsFunc(secrets, func(secret string) bool { return secret != "" && strings.Contains(string(text), secret) })
+	mode := info.Mode().Perm()
+	state, fix := fmt.Sprintf("%s has mode %04o", path, mode), "give it mode 0600 with chmod"
+	switch {
+	case mode&0o002 != 0:
+		c.fail(state+", so every user can change it", fix)
+	case mode&0o004 != 0 && holdsSecret:
+		c.fail(state+", so every user can read the secret in it", fix)
+	case mode&0o020 != 0 || mode&0o040 != 0 && holdsSecret:
+		c.note(state+", which opens it to its group", fix+", unless that is meant")
+	default:
+		c.pass("%s", state)
+	}
+}
+
+// serverSettings checks that a server with this file would find this worker, and be served by it.
+func (r *Report) serverSettings(c config.Config, path string) {
+	check := r.check("server settings")
+	file, err := os.Open(path)
+	if err != nil {
+		check.note("not compared: "+err.Error(),
+			fmt.Sprintf("name the file with --server-env-file, or see that the server has the owner %q and the socket %s", c.Owner, c.Socket))
+		return
+	}
+	_ = file.Close()
+	reader, err := settings.Load(path, "")
+	var link settings.Link
+	if err == nil {
+		link = reader.Link()
+		err = reader.Err()
+	}
+	if err != nil {
+		check.wrongSettings(err, "edit "+path)
+		return
+	}
+	if link.Owner != c.Owner {
+		check.fail("the server's MCP_EVENTS_OWNER is not the worker's, so its calls are refused", fmt.Sprintf("set it to %q in %s", c.Owner, path))
+	}
+	if link.Socket != c.Socket {
+		check.fail("the server does not look for the socket at "+c.Socket, "set MCP_EVENTS_SOCKET to that in "+path)
+	}
+	if link.Owner == c.Owner && link.Socket == c.Socket {
+		check.pass("owner and socket agree with the worker's")
+	}
+	r.check("settings file").privateFile(path, reader.Text("DISCORD_MCP_ACCESS_TOKEN"))
+}
