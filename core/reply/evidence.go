@@ -69,17 +69,19 @@ func (l *Ledger) Attempted(ctx context.Context, eventID string) (bool, error) {
 }
 
 // review consults history where the ledger may not know everything: about a part in doubt, and
-// before sending anything to a question that a restored backup may have forgotten answering.
+// before sending anything to a question that a restored backup may have forgotten answering, or whose
+// reply the operator has released.
 func (c *call) review(ctx context.Context) error {
 	reading, cancel := clock.WithTimeout(ctx, c.config.Clock, storeBudget)
 	entry, err := c.config.Store.Reply(reading, c.fresh.EventID)
 	if cancel(); err != nil && !errors.Is(err, ErrNotFound) {
 		return fmt.Errorf("read the reply ledger: %w", err)
 	}
+	released := entry.released()
 	if !entry.fixed() {
 		entry = c.fresh
 	}
-	part, old := entry.next(), entry.Message.Time().Before(*c.trusted.Load())
+	part, old := entry.next(), released || entry.Message.Time().Before(*c.trusted.Load())
 	if entry.Text != c.fresh.Text || part == nil || part.State == Failed || part.State == Pending && !old {
 		return nil
 	}
@@ -143,10 +145,8 @@ func (e *Entry) adopt(found []message.Message, old bool) (changed bool) {
 		if slices.ContainsFunc(e.Parts, func(p Part) bool { return p.Message == m.ID }) {
 			continue
 		}
-		// A part that the operator saw in Discord is sent, but has no id yet.
-		i := slices.IndexFunc(e.Parts, func(p Part) bool { return p.Message == 0 })
-		if i >= 0 && strings.TrimSpace(e.Parts[i].Text) == strings.TrimSpace(m.Text) {
-			e.Parts[i].markSent(m.ID, true)
+		if part := e.claimant(m); part != nil {
+			part.markSent(m.ID, true)
 			changed = true
 		} else {
 			foreign = append(foreign, Part{State: Sent, Message: m.ID, Reconciled: true, Reason: forgotten})
@@ -157,4 +157,21 @@ func (e *Entry) adopt(found []message.Message, old bool) (changed bool) {
 		return true
 	}
 	return changed
+}
+
+// claimant returns the part that a message is, or nil. A part that the operator saw in Discord is sent but
+// has no id. Its message may be gone or read differently, so it takes one that no part's text matches.
+func (e Entry) claimant(m message.Message) (seen *Part) {
+	for i := range e.Parts {
+		switch p := &e.Parts[i]; {
+		case p.Message != 0:
+		case strings.TrimSpace(p.Text) == strings.TrimSpace(m.Text):
+			return p
+		case p.State != Sent:
+			return seen
+		case seen == nil:
+			seen = p
+		}
+	}
+	return seen
 }

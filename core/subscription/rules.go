@@ -70,13 +70,17 @@ func (s Subscription) deliveryStatus() *protocol.DeliveryStatus {
 }
 
 // checkRoom refuses one subscription too many.
-func checkRoom(live []Subscription, name string, maxRecipients int) error {
+func checkRoom(live []Subscription, name string, maxRecipients int, revokeCommand string) error {
 	rivals := slices.DeleteFunc(slices.Clone(live), func(s Subscription) bool { return s.Name != name })
 	if maxRecipients > 0 && len(rivals) >= maxRecipients {
 		first := slices.MinFunc(rivals, byExpiry)
+		var orRevoke string
+		if revokeCommand != "" {
+			orRevoke = ", as does `" + revokeCommand + " " + first.ID + "`"
+		}
 		return protocol.ResourceExhausted.Errorf(
-			"%s already has its limit of recipients (%d): %s expires at %s unless it is refreshed, and events/unsubscribe with its URL frees it now",
-			name, maxRecipients, first.ID, first.Expires.UTC().Format(time.RFC3339),
+			"%s already has its limit of recipients (%d): %s expires at %s unless it is refreshed, and events/unsubscribe with its URL frees it now%s",
+			name, maxRecipients, first.ID, first.Expires.UTC().Format(time.RFC3339), orRevoke,
 		).With(protocol.ErrorData{Limit: "recipients", Max: maxRecipients})
 	}
 	if len(live) >= maxStored {

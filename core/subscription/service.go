@@ -28,6 +28,9 @@ type Config struct {
 	// MaxRecipients is the most live subscriptions of one event type. Zero leaves only the limit
 	// of 100 in all.
 	MaxRecipients int
+	// RevokeCommand is what an operator runs, before an id, to end a subscription. The refusal of one
+	// recipient too many names it.
+	RevokeCommand string
 	// RetryWindow is how long an event is retried against a receiver that fails. Zero means an hour.
 	RetryWindow time.Duration
 	// AllowLoopback admits HTTP callbacks to 127.0.0.1 and ::1.

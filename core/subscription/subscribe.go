@@ -43,7 +43,7 @@ func (s *Service) apply(ctx context.Context, r request, start *event.Start) (res
 		now := s.config.Clock.Now().Truncate(time.Millisecond)
 		old, _ := find(all, r.id)
 		if !old.Live(now) {
-			if err := checkRoom(s.live(all), r.selection.Name, s.config.MaxRecipients); err != nil {
+			if err := checkRoom(s.live(all), r.selection.Name, s.config.MaxRecipients, s.config.RevokeCommand); err != nil {
 				return Change{}, err
 			}
 		}

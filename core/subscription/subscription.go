@@ -47,7 +47,7 @@ type Subscription struct {
 	// Salt is random and changes whenever the position is set anew. It keys opaque webhook ids, and
 	// keeps a sender from saving progress that it made before the change.
 	Salt  string
-	Start event.Position // where it stood when the salt was chosen
+	Start event.Position // where it began, or the earliest place that it was rewound to
 	// Reported is the last loss that a refresh has reported as truncated.
 	Reported event.Position
 	Progress Progress

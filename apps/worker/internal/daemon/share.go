@@ -4,18 +4,18 @@ package daemon
 
 import (
 	"context"
-	"time"
 
 	"github.com/earshot-mcp/earshot/adapters/postgres"
 	"github.com/earshot-mcp/earshot/apps/internal/program"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/lease"
 	"github.com/earshot-mcp/earshot/core/report"
 	"github.com/earshot-mcp/earshot/core/seal"
 )
 
-// sharedLag is how old a sender's view of a subscription may be when other workers can change it.
-const sharedLag = 25 * time.Millisecond
+// sharedLag is named here because assemble has a store of its own.
+const sharedLag = store.SharedLag
 
 // join makes the worker one of those that share a database.
 func (w *worker) join(database *postgres.Store, run, predecessor string) {

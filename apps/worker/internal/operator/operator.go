@@ -11,6 +11,7 @@ import (
 	"fmt"
 
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/show"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
 	"github.com/earshot-mcp/earshot/contracts/schema"
 	"github.com/earshot-mcp/earshot/core/clock"
@@ -49,7 +50,22 @@ func With(ctx context.Context, envFile string, work func(*Bench) error) error {
 	if b.Log, err = event.Open(ctx, event.Config{Store: s, Clock: now, Random: rand.Reader, Capacity: c.MaxRecords}); err != nil {
 		return err
 	}
-	b.Subscriptions = subscription.NewService(subscription.Config{Log: b.Log, Catalog: b.Catalog, Store: s, Clock: now, Random: rand.Reader})
+	subscriptions := subscription.Config{Log: b.Log, Catalog: b.Catalog, Store: s, Clock: now, Random: rand.Reader}
+	if store.Of(c).Shared() {
+		subscriptions.Lag = store.SharedLag
+	}
+	b.Subscriptions = subscription.NewService(subscriptions)
 	b.Grants = grant.NewAuthority(grant.Config{Store: s, Subscriptions: b.Subscriptions, Clock: now, Random: rand.Reader})
 	return work(b)
+}
+
+// Report runs work as With does, and prints its result.
+func Report[V any](ctx context.Context, envFile string, flags show.Flags, work func(*Bench) (V, error), describe func(*show.Page, V)) error {
+	return With(ctx, envFile, func(b *Bench) error {
+		value, err := work(b)
+		if err != nil {
+			return err
+		}
+		return show.Print(flags, value, func(page *show.Page) { describe(page, value) })
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/earshot-mcp/earshot/adapters/postgres"
 	"github.com/earshot-mcp/earshot/adapters/sqlite"
@@ -33,8 +34,13 @@ type Store interface {
 	backfill.Store
 	document.Store
 	transfer.Store
+	// Commits counts the write transactions since the store was opened.
+	Commits() int64
 	Close() error
 }
+
+// SharedLag is how old a sender's view of a subscription may be when other workers can change it.
+const SharedLag = 25 * time.Millisecond
 
 // Place is a Postgres URL or the path of an SQLite file.
 type Place string

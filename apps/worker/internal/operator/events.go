@@ -1,0 +1,136 @@
+//go:build unix
+
+package operator
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/reply"
+	"github.com/earshot-mcp/earshot/core/subscription"
+)
+
+// Event is what became of one message, or a gap in the log.
+type Event struct {
+	ID         string     `json:"eventId,omitempty"`
+	Gap        bool       `json:"gap,omitempty"`
+	Name       string     `json:"name"`
+	Written    time.Time  `json:"timestamp"`
+	Recorded   time.Time  `json:"recorded"`
+	Author     message.ID `json:"author_id,omitzero"`
+	Link       string     `json:"link,omitempty"`
+	Authorized bool       `json:"authorized"` // by today's settings
+	Text       string     `json:"text,omitempty"`
+	Deliveries []Delivery `json:"deliveries"`
+	Reply      *Reply     `json:"reply"`
+}
+
+// Delivery is an event's fate with one subscription.
+type Delivery struct {
+	Subscription string               `json:"subscription"`
+	Host         string               `json:"host"`
+	Outcome      subscription.Outcome `json:"outcome"`
+	// Reason is why the event was given up, or why the subscription is failing while it is pending.
+	Reason  protocol.Reason `json:"reason,omitempty"`
+	Status  int             `json:"http_status,omitempty"`
+	GivenUp time.Time       `json:"given_up,omitzero"`
+}
+
+// Events returns the latest entries of the log, the oldest first.
+func (b *Bench) Events(ctx context.Context, limit int, withText bool) ([]Event, error) {
+	bounds, err := b.Log.Bounds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	_, entries, err := b.Store.Read(ctx, max(bounds.Head.Position-event.Position(limit), 0), limit)
+	if err != nil {
+		return nil, err
+	}
+	all, err := b.Subscriptions.Settled(ctx, bounds.Head.Position)
+	events := make([]Event, len(entries))
+	for i := 0; err == nil && i < len(entries); i++ {
+		events[i], err = b.describeEvent(ctx, entries[i], all, withText)
+	}
+	return events, err
+}
+
+// Event returns one event by its eventId or its message's id.
+func (b *Bench) Event(ctx context.Context, id string, withText bool) (Event, error) {
+	entry, err := b.findEvent(ctx, id)
+	if err != nil {
+		return Event{}, err
+	}
+	all, err := b.Subscriptions.Settled(ctx, entry.Position)
+	if err != nil {
+		return Event{}, err
+	}
+	return b.describeEvent(ctx, entry, all, withText)
+}
+
+func (b *Bench) findEvent(ctx context.Context, given string) (event.Entry, error) {
+	for _, id := range eventIDs(given) {
+		if entry, err := b.Log.Find(ctx, id); !errors.Is(err, event.ErrNotFound) {
+			return entry, err
+		}
+		if entry, err := b.Store.Reply(ctx, id); err == nil && entry.Unsettled() {
+			return event.Entry{}, fmt.Errorf("%s is past retention, but its reply is still in `earshot-worker review list`", id)
+		}
+	}
+	return event.Entry{}, fmt.Errorf("the log has no event %q: the message was refused, has not been seen yet, or is past retention; "+
+		"`earshot-worker status` counts refusals by their reason", given)
+}
+
+func (b *Bench) describeEvent(ctx context.Context, entry event.Entry, all []subscription.Subscription, withText bool) (Event, error) {
+	selection, refusal := b.Catalog.Select(b.Config.Owner, entry.Name, nil)
+	e := Event{
+		ID: entry.ID, Gap: entry.IsGap(), Name: entry.Name, Written: entry.Time, Recorded: entry.Recorded,
+		Authorized: refusal == nil && selection.Includes(entry), Deliveries: []Delivery{},
+	}
+	if e.Gap {
+		return e, nil
+	}
+	payload, err := payloadOf(entry)
+	if err != nil {
+		return e, err
+	}
+	e.Author, e.Link = payload.Author, link(payload.Guild, payload.Channel, payload.Message)
+	if withText = withText && e.Authorized; withText {
+		e.Text = payload.Text
+	}
+
+	fates, err := b.Subscriptions.Fates(ctx, all, entry)
+	if err != nil {
+		return e, err
+	}
+	for _, fate := range fates {
+		d := Delivery{
+			Subscription: fate.Subscription.ID, Host: hostOf(fate.Subscription.URL), Outcome: fate.Outcome,
+			Reason: fate.GiveUp.Reason, Status: fate.GiveUp.Status, GivenUp: fate.GiveUp.Time,
+		}
+		if fate.Outcome == subscription.Pending {
+			d.Reason = fate.Subscription.Progress.LastError
+		}
+		e.Deliveries = append(e.Deliveries, d)
+	}
+
+	answer, err := b.Store.Reply(ctx, entry.ID)
+	if errors.Is(err, reply.ErrNotFound) {
+		return e, nil
+	}
+	e.Reply = new(describeReply(answer, withText))
+	return e, err
+}
+
+func payloadOf(entry event.Entry) (payload inbox.Payload, _ error) {
+	if json.Unmarshal(entry.Data, &payload) != nil { // its error could quote the text
+		return payload, fmt.Errorf("the stored data of %q is damaged", entry.ID)
+	}
+	return payload, nil
+}

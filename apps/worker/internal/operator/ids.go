@@ -1,0 +1,57 @@
+//go:build unix
+
+package operator
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+// pick returns the one item whose id begins with the prefix. kind is the singular of its command's name.
+func pick[T any](kind string, items []T, id func(T) string, prefix string) (none T, _ error) {
+	var found []T
+	for _, item := range items {
+		if prefix != "" && strings.HasPrefix(id(item), prefix) {
+			found = append(found, item)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return none, fmt.Errorf("no %s has an id that begins with %q; see `earshot-worker %[1]ss list`", kind, prefix)
+	case 1:
+		return found[0], nil
+	}
+	return none, fmt.Errorf("%d %ss have an id that begins with %q; give more of it", len(found), kind, prefix)
+}
+
+const dmPrefix, mentionPrefix = "discord_dm_", "discord_mention_"
+
+// eventIDs returns what the operator may mean: an eventId, or the events that a message id could have become.
+func eventIDs(given string) []string {
+	given = strings.TrimSpace(given)
+	if id, err := message.ParseID(given); err == nil {
+		return []string{dmPrefix + id.String(), mentionPrefix + id.String()}
+	}
+	return []string{given}
+}
+
+// link returns the address of a message in Discord.
+func link(guild, channel, id message.ID) string {
+	place := "@me"
+	if guild != 0 {
+		place = guild.String()
+	}
+	return fmt.Sprintf("https://discord.com/channels/%s/%s/%s", place, channel, id)
+}
+
+// hostOf leaves out the path and the query, which may be secret.
+func hostOf(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return parsed.Host
+}

@@ -1,0 +1,59 @@
+package reply
+
+import (
+	"context"
+	"errors"
+	"slices"
+)
+
+// released marks a pending part whose earlier attempt only the operator has ruled out.
+const released = "the operator allowed another try"
+
+// ErrNothingToReview says that a reply has no part that the operator's verdict applies to.
+var ErrNothingToReview = errors.New("the reply has nothing to review")
+
+// Verdict is what the operator's decision changed.
+type Verdict struct {
+	Entry Entry // as it is now
+	Index int   // of the part
+	Was   Part
+}
+
+// Confirm records that the operator saw the unsettled part in Discord. An identical call sends any
+// later parts. It returns ErrNotFound or ErrNothingToReview, the latter with the entry.
+func Confirm(ctx context.Context, store Store, eventID string) (Verdict, error) {
+	return decide(ctx, store, eventID, Part.unsettled, func(p *Part) { p.markSent(0, true) })
+}
+
+// Release allows another try at the part that is unsettled or failed. Sent parts stay, and if there
+// are none the text is free again. Its errors are those of [Confirm].
+//
+// The operator may be wrong. So the part keeps its nonce, by which Discord catches a prompt repeat and
+// a sender that is still alive records its success, and history is searched before the next try.
+func Release(ctx context.Context, store Store, eventID string) (Verdict, error) {
+	return decide(ctx, store, eventID,
+		func(p Part) bool { return p.unsettled() || p.State == Failed },
+		func(p *Part) { *p = Part{Text: p.Text, Nonce: p.Nonce, State: Pending, Reason: released} })
+}
+
+// decide changes one part. There is never a second, since a part that is not sent holds back the rest.
+func decide(ctx context.Context, store Store, eventID string, applies func(Part) bool, change func(*Part)) (v Verdict, err error) {
+	err = store.UpdateReply(ctx, eventID, func(e *Entry) error {
+		if len(e.Parts) == 0 {
+			return ErrNotFound
+		}
+		if v = (Verdict{Entry: *e, Index: slices.IndexFunc(e.Parts, applies)}); v.Index < 0 {
+			return ErrNothingToReview
+		}
+		v.Was = e.Parts[v.Index]
+		change(&e.Parts[v.Index])
+		v.Entry.Parts = slices.Clone(e.Parts)
+		return nil
+	})
+	return v, err
+}
+
+func (e Entry) released() bool {
+	part := e.next()
+	return part != nil && part.State == Pending && part.Reason == released
+}
