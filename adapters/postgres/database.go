@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -26,6 +27,7 @@ type database struct {
 	schema  string
 	turns   turns
 	timeout time.Duration
+	commits atomic.Int64
 }
 
 func connect(config *pgxpool.Config, schema string) (*database, error) {
@@ -84,7 +86,11 @@ func (c *conn) send(ctx context.Context, b *pgx.Batch) error {
 // commit sends a last batch. It outlasts ctx, because an interrupted COMMIT would leave its outcome unknown.
 func (c *conn) commit(ctx context.Context, b *pgx.Batch) error {
 	b.Queue(`COMMIT`)
-	return c.send(context.WithoutCancel(ctx), b)
+	err := c.send(context.WithoutCancel(ctx), b)
+	if err == nil {
+		c.db.commits.Add(1)
+	}
+	return err
 }
 
 // release rolls back what was not committed, and returns the connection.

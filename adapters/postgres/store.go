@@ -54,6 +54,9 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}, nil
 }
 
+// Commits counts the write transactions since the Store was opened.
+func (s *Store) Commits() int64 { return s.db.commits.Load() + s.leases.commits.Load() }
+
 // Close waits for the calls that are running, and makes later ones fail. It may be called again.
 // Watch ends with its context.
 func (s *Store) Close() error {

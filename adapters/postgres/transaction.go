@@ -39,10 +39,14 @@ func (d *database) read(ctx context.Context, queue func(*pgx.Batch)) error {
 
 // write commits statements under a lock, in one round trip. They must bear being run twice.
 func (d *database) write(ctx context.Context, l lock, queue func(*pgx.Batch)) error {
-	return d.update(ctx, l, func(b *pgx.Batch) {
+	err := d.update(ctx, l, func(b *pgx.Batch) {
 		queue(b)
 		b.Queue(`COMMIT`)
 	}, func(*pgx.Batch) error { return nil })
+	if err == nil {
+		d.commits.Add(1)
+	}
+	return err
 }
 
 // update takes a lock and loads in one round trip, and commits what decide queues in a second.

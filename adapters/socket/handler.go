@@ -13,6 +13,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/core/grant"
 	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/report"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
@@ -24,6 +25,7 @@ type Worker struct {
 	Trusted protocol.Streamer
 	Tools   tool.Backend
 	Grants  grant.Keeper
+	Health  func(context.Context) report.Health
 	Logger  *slog.Logger
 	// Stopping, unless nil, ends the streams when it ends. Other calls are left to finish.
 	Stopping context.Context
@@ -48,6 +50,7 @@ func NewHandler(worker Worker) http.Handler {
 	}))
 	router.Post(routeContext, handle(worker.Logger, worker.Tools.Context))
 	router.Post(routeReply, handle(worker.Logger, worker.Tools.Reply))
+	router.Post(routeHealth, handle(worker.Logger, func(ctx context.Context, _ none) (report.Health, error) { return worker.Health(ctx), nil }))
 	worker.routeGrants(router)
 	return router
 }

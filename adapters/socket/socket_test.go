@@ -16,6 +16,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/report"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
@@ -54,7 +55,8 @@ func (f *fake) Reply(_ context.Context, r tool.ReplyRequest) (tool.Receipt, erro
 }
 
 func worker(f *fake) Worker {
-	return Worker{Owner: owner, Events: f, Feeds: f, Trusted: f, Tools: f, Grants: newAuthority(), Logger: slog.New(slog.DiscardHandler)}
+	health := func(context.Context) report.Health { return report.HealthOf(report.OK, report.Standby) }
+	return Worker{Owner: owner, Health: health, Events: f, Feeds: f, Trusted: f, Tools: f, Grants: newAuthority(), Logger: slog.New(slog.DiscardHandler)}
 }
 
 func socketPath(t *testing.T) string {
@@ -94,6 +96,7 @@ func TestEveryCallCrossesTheSocketWhole(t *testing.T) {
 	subscribed := must(client.Subscribe(ctx, caller, protocol.SubscribeParams{Arguments: []byte(`{"n":9007199254740993}`), Delivery: protocol.Delivery{Secret: "s"}}))
 	assert.Equal(t, protocol.SubscribeResult{ID: "s", Cursor: `{"n":9007199254740993}`, RefreshBefore: noon, DeliveryStatus: &protocol.DeliveryStatus{}}, subscribed)
 	assert.NoError(t, client.Unsubscribe(ctx, caller, protocol.UnsubscribeParams{}))
+	assert.Equal(t, report.Health{Healthy: true, Worker: report.OK, Store: report.OK, Gateway: report.Standby}, client.Health(ctx))
 	assert.Equal(t, tool.Origin{Name: "e", Channel: 7}, must(client.Locate(ctx, "e")))
 	assert.Equal(t, 3, must(client.Context(ctx, tool.ContextRequest{Limit: new(3.0)})).EmptyContentCount)
 	assert.Equal(t, tool.Receipt{Status: tool.Sent, MessageIDs: []message.ID{1 << 63}, Reason: "<\x00😀>"}, must(client.Reply(ctx, tool.ReplyRequest{Content: "<\x00😀>"})))

@@ -23,6 +23,7 @@ const (
 	routeTrusted     = "/v1/events/trusted"
 	routeLocate      = "/v1/tools/locate"
 	routeContext     = "/v1/tools/context"
+	routeHealth      = "/v1/health"
 	routeReply       = "/v1/tools/reply"
 )
 

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"sync"
+	"sync/atomic"
 )
 
 var errClosed = errors.New("the store is closed")
@@ -13,6 +14,7 @@ var errClosed = errors.New("the store is closed")
 type database struct {
 	writer  pool
 	readers pool
+	commits atomic.Int64
 	close   func() error
 }
 
@@ -44,7 +46,11 @@ func connect(ctx context.Context, db *sql.DB, readers int) (*database, error) {
 // write runs work in a transaction that excludes other writers. If work changes nothing, nothing is synced.
 func (d *database) write(ctx context.Context, work func(*conn) error) error {
 	// Only this BEGIN can wait, for another process, so only it is given the context.
-	return d.writer.with(ctx, func(c *conn) error { return c.transact(ctx, "BEGIN IMMEDIATE", work) })
+	err := d.writer.with(ctx, func(c *conn) error { return c.transact(ctx, "BEGIN IMMEDIATE", work) })
+	if err == nil {
+		d.commits.Add(1)
+	}
+	return err
 }
 
 // read returns what work finds in one snapshot.

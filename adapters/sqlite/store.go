@@ -39,5 +39,8 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	return &Store{db: db}, nil
 }
 
+// Commits counts the write transactions since the Store was opened.
+func (s *Store) Commits() int64 { return s.db.commits.Load() }
+
 // Close waits for the calls that are running, and makes later ones fail. It may be called again.
 func (s *Store) Close() error { return s.db.close() }

@@ -9,10 +9,11 @@ import (
 )
 
 type cli struct {
-	EnvFile string           `help:"Settings file (default: server.env in ~/.config/earshot)." placeholder:"FILE"`
-	Version kong.VersionFlag `help:"Print the version."`
+	EnvFile     string           `help:"Settings file (default: server.env in ~/.config/earshot)." placeholder:"FILE"`
+	ShowVersion kong.VersionFlag `name:"version" help:"Print the version."`
 
-	Serve serveCommand `cmd:"" default:"withargs" help:"Serve MCP on stdio, or with --http on /mcp."`
+	Serve   serveCommand           `cmd:"" default:"withargs" help:"Serve MCP on stdio, or with --http on /mcp."`
+	Version program.VersionCommand `cmd:"" help:"Print the version."`
 }
 
 func main() {

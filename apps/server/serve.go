@@ -21,6 +21,7 @@ import (
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/feed"
+	"github.com/earshot-mcp/earshot/core/report"
 )
 
 type serveCommand struct {
@@ -61,9 +62,18 @@ func (s *serveCommand) Run(ctx context.Context, cli *cli) error {
 	// Checking Host guards against DNS rebinding, which only threatens what is otherwise out of reach.
 	exposed := !listener.Addr().(*net.TCPAddr).IP.IsLoopback()
 	authorization := startOAuth(ctx, c, logger)
-	handler := mcphttp.Handler(server, mcphttp.Config{Token: c.token, Hosts: c.hosts, AnyHost: exposed, OAuth: authorization, Stopping: ctx, Logger: logger})
+	handler := mcphttp.Handler(server, mcphttp.Config{
+		Token: c.token, Hosts: c.hosts, AnyHost: exposed, OAuth: authorization, Health: program.Healthz(probe(c)), Stopping: ctx, Logger: logger,
+	})
 	logger.Info("server ready", "url", "http://"+listener.Addr().String()+"/mcp")
 	return program.Serve(ctx, listener, handler, logger)
+}
+
+func probe(c config) func(context.Context) report.Health {
+	if c.Socket == "" {
+		return func(context.Context) report.Health { return report.Without(report.NotSet) }
+	}
+	return socket.NewClient(c.Socket, c.Owner).Health
 }
 
 func newServer(c config, logger *slog.Logger) (*mcp.Server, error) {

@@ -15,13 +15,22 @@ import (
 )
 
 type cli struct {
-	EnvFile string           `help:"Settings file (default: worker.env in ~/.config/earshot)." placeholder:"FILE"`
-	Version kong.VersionFlag `help:"Print the version."`
+	EnvFile     string           `help:"Settings file (default: worker.env in ~/.config/earshot)." placeholder:"FILE"`
+	ShowVersion kong.VersionFlag `name:"version" help:"Print the version."`
 
-	Run       runCommand       `cmd:"" default:"1" aliases:"events-worker" help:"Listen to Discord and deliver events."`
-	Setup     setupCommand     `cmd:"" help:"Turn a bot token into worker.env and server.env."`
-	CopyStore copyStoreCommand `cmd:"" help:"Copy the stopped store to Postgres or to SQLite, and verify the copy."`
-	ForgetKey forgetKeyCommand `cmd:"" help:"Free the stopped store of an encryption key that is lost or is to be replaced."`
+	Run           runCommand             `cmd:"" default:"1" aliases:"events-worker" help:"Listen to Discord and deliver events."`
+	Setup         setupCommand           `cmd:"" help:"Turn a bot token into worker.env and server.env."`
+	Doctor        doctorCommand          `cmd:"" help:"Check the settings, the store, Discord and the socket, and say how to fix what is wrong."`
+	Status        statusCommand          `cmd:"" help:"Show how it is doing, and why messages were not answered."`
+	Events        eventsCommand          `cmd:"" help:"See what became of messages."`
+	Review        reviewCommand          `cmd:"" help:"Settle replies that are in doubt or have failed."`
+	Subscriptions subscriptionsCommand   `cmd:"" help:"List, revoke or rewind webhook subscriptions."`
+	Grants        grantsCommand          `cmd:"" help:"List or revoke the access of OAuth clients."`
+	Backup        backupCommand          `cmd:"" help:"Save the store to a new SQLite file, also while the worker runs."`
+	CopyStore     copyStoreCommand       `cmd:"" help:"Copy the stopped store to Postgres or to SQLite, and verify the copy."`
+	ForgetKey     forgetKeyCommand       `cmd:"" help:"Free the stopped store of an encryption key that is lost or is to be replaced."`
+	Healthcheck   healthcheckCommand     `cmd:"" help:"Exit with 0 if the worker runs, its store answers and it hears Discord."`
+	Version       program.VersionCommand `cmd:"" help:"Print the version."`
 }
 
 type runCommand struct{}

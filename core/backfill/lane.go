@@ -3,7 +3,6 @@ package backfill
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
@@ -20,9 +19,8 @@ type lane struct {
 	place message.Place
 	gate  *gate
 
-	born      time.Time       // when this process stored the scope's first mark, if it did
-	direct    message.Channel // the DM, once known
-	completed atomic.Int64    // Unix milliseconds
+	born   time.Time       // when this process stored the scope's first mark, if it did
+	direct message.Channel // the DM, once known
 }
 
 func (l *lane) begin(ctx context.Context) error {
@@ -64,7 +62,6 @@ func (l *lane) run(ctx context.Context) error {
 			return err
 		default:
 			l.gate.openAll(since)
-			l.completed.Store(l.Clock.Now().UnixMilli())
 			l.Logger.Debug("backfill complete", "outage", since.outage)
 			// What was held during the pass has been served by it.
 			if needed, wait, failures = l.gate.needed.Next(), period, 0; l.gate.now().behind {

@@ -106,18 +106,6 @@ func (s *Service) Offer(ctx context.Context, m message.Message) {
 	}
 }
 
-// Completed returns when the stalest scope last finished a pass, or zero if one has not yet.
-func (s *Service) Completed() time.Time {
-	oldest := s.dm.completed.Load()
-	if s.guild != nil {
-		oldest = min(oldest, s.guild.completed.Load())
-	}
-	if oldest == 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(oldest)
-}
-
 // Run makes a pass after each new session, and every five minutes, until ctx ends. Faults of Discord
 // are waited out. It fails closed: it returns when the store fails, or with event.ErrFull.
 func (s *Service) Run(ctx context.Context) (err error) {

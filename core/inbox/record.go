@@ -120,7 +120,7 @@ func (in *Inbox) admit(ctx context.Context, messages []message.Message, fromHist
 				return nil, err
 			}
 			candidates = append(candidates, candidate{m, e})
-		case !fromHistory || !reason.chatter(): // the gateway has counted that already
+		case !fromHistory || !reason.Chatter(): // the gateway has counted that already
 			in.refuse(m, reason)
 		}
 	}

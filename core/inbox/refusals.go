@@ -25,13 +25,13 @@ func (in *Inbox) Refusals() map[Reason]int {
 
 // refuse counts a message once, though history shows it again. Only its id is kept, and nothing of it is logged.
 func (in *Inbox) refuse(m message.Message, reason Reason) {
-	if reason != OwnMessage && in.refusals.count(m.ID, reason) && !reason.chatter() {
+	if reason != OwnMessage && in.refusals.count(m.ID, reason) && !reason.Chatter() {
 		in.config.Logger.Debug("message refused", "reason", reason)
 	}
 }
 
-// chatter reports whether the message was never meant for the bot. A guild has much of that.
-func (r Reason) chatter() bool { return r == NotMentioned || r == OtherGuild }
+// Chatter reports whether the message was never meant for the bot. A guild has much of that.
+func (r Reason) Chatter() bool { return r == NotMentioned || r == OtherGuild }
 
 func (r *refusals) count(id message.ID, reason Reason) (first bool) {
 	r.mu.Lock()
@@ -42,7 +42,7 @@ func (r *refusals) count(id message.ID, reason Reason) (first bool) {
 	if r.counts == nil {
 		r.counts, r.recent = map[Reason]int{}, map[message.ID]bool{}
 	}
-	if r.counts[reason]++; !reason.chatter() {
+	if r.counts[reason]++; !reason.Chatter() {
 		if len(r.recent) >= maxRecent {
 			clear(r.recent)
 		}

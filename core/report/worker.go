@@ -41,11 +41,15 @@ func (g Gateway) Moved(to Link, reason string, now time.Time) Gateway {
 // Worker is what only a running worker knows.
 type Worker struct {
 	// Run is the Worker of the reply parts that it sends. It is empty while the worker starts.
-	Run          string               `json:"run"`
-	Version      string               `json:"version"`
-	Started      time.Time            `json:"started"`
-	Gateway      Gateway              `json:"gateway"`
-	LastBackfill time.Time            `json:"last_backfill,omitzero"`
-	Refusals     map[inbox.Reason]int `json:"refusals,omitempty"`
-	Streams      []feed.Reader        `json:"streams,omitempty"`
+	Run      string               `json:"run"`
+	Version  string               `json:"version"`
+	Host     string               `json:"host"`
+	Stopped  time.Time            `json:"stopped,omitzero"`
+	Cause    string               `json:"cause,omitempty"` // of a stop that nobody asked for
+	Started  time.Time            `json:"started"`
+	Gateway  Gateway              `json:"gateway"`
+	Refusals map[inbox.Reason]int `json:"refusals,omitempty"`
+	Streams  []feed.Reader        `json:"streams,omitempty"`
 }
+
+func sameStream(a, b feed.Reader) bool { return a.Since.Equal(b.Since) }

@@ -30,6 +30,8 @@ type Config struct {
 	AnyHost bool
 	// OAuth, if set, admits its access tokens beside the Token, and the Host of its origin.
 	OAuth OAuth
+	// Health, if set, serves GET /healthz, which needs no token.
+	Health http.Handler
 	// Stopping, if set, ends every open events/stream when it ends. http.Server.Shutdown would wait
 	// for them.
 	Stopping context.Context
@@ -52,6 +54,10 @@ func Handler(server *mcp.Server, config Config) http.Handler {
 	router := chi.NewRouter()
 	router.Use(config.checkHost, config.serveOAuth, config.checkOrigin)
 	router.With(config.checkToken, config.checkBody, config.recheckGrant, sdk.AllowStatus).Handle("/mcp", endpoint)
+	if config.Health != nil {
+		router.Method(http.MethodGet, "/healthz", config.Health)
+		router.Method(http.MethodHead, "/healthz", config.Health)
+	}
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
 		config.refuse(w, http.StatusNotFound, "the MCP endpoint is /mcp")
 	})

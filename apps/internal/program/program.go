@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -16,17 +15,6 @@ import (
 
 // exitLasting is EX_CONFIG. A service manager should not restart after it.
 const exitLasting = 78
-
-// version is set by the Makefile.
-var version string
-
-// Version names this build.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
-		return info.Main.Version
-	}
-	return version
-}
 
 type lasting struct{ error }
 

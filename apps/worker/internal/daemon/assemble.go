@@ -13,6 +13,7 @@ import (
 	"github.com/earshot-mcp/earshot/adapters/webhook"
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/metrics"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/statedir"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
 	"github.com/earshot-mcp/earshot/contracts/schema"
@@ -31,7 +32,8 @@ import (
 
 // worker is core's use cases on the real adapters.
 type worker struct {
-	run     string
+	self    report.Worker // what does not change while it runs
+	metrics *metrics.Metrics
 	config  config.Config
 	store   store.Store
 	discord *discord.Client
@@ -51,13 +53,14 @@ type worker struct {
 	member   *lease.Member
 }
 
-func assemble(ctx context.Context, c config.Config, dir *statedir.Dir, store store.Store, client *discord.Client, logger *slog.Logger) (*worker, error) {
+func assemble(ctx context.Context, c config.Config, m *monitor, dir *statedir.Dir, store store.Store,
+	client *discord.Client, logger *slog.Logger) (*worker, error) {
 	now := clock.System{}
 	log, err := event.Open(ctx, event.Config{Store: store, Clock: now, Random: rand.Reader, Capacity: c.MaxRecords})
 	if err != nil {
 		return nil, err
 	}
-	w := &worker{config: c, store: store, discord: client, logger: logger}
+	w := &worker{self: m.self, metrics: m.metrics, config: c, store: store, discord: client, logger: logger}
 	w.intake.move(report.Down, "")
 	replies := reply.Config{
 		Store: store, Sender: client, History: client, Clock: now, DiscordClock: client, Bot: c.Scope.Bot, Worker: rand.Text(), Logger: logger,
@@ -71,7 +74,7 @@ func assemble(ctx context.Context, c config.Config, dir *statedir.Dir, store sto
 		w.join(database, run, predecessor)
 		replies.Worker, replies.Alive, lag = run, w.member.Alive, sharedLag
 	}
-	w.run = replies.Worker
+	w.self.Run = replies.Worker
 	ledger := reply.NewLedger(replies)
 	w.desk = inbox.Desk{Scope: c.Scope, Log: log, History: client, Ledger: ledger, Clock: now}
 	w.typing = inbox.NewTyping(inbox.TypingConfig{Typist: client, Ledger: ledger, Clock: now, DiscordClock: client})
@@ -96,9 +99,11 @@ func assemble(ctx context.Context, c config.Config, dir *statedir.Dir, store sto
 	if err != nil {
 		return nil, err
 	}
+	sender := webhook.NewSender(webhook.SenderOptions{AllowLoopback: c.AllowLoopback, AllowCIDRs: c.AllowCIDRs, UserAgent: "Earshot/" + program.Version()})
 	delivery := subscription.Config{
 		Log: log, Catalog: c.Scope.Catalog(c.Owner, schema.Events()), Store: unsealed, Lag: lag, Clock: now, Random: rand.Reader,
-		Poster:        lease.Guard(webhook.NewSender(webhook.SenderOptions{AllowLoopback: c.AllowLoopback, AllowCIDRs: c.AllowCIDRs, UserAgent: "Earshot/" + program.Version()})),
+		Poster:        lease.Guard(m.metrics.Poster(sender)),
+		RevokeCommand: "earshot-worker subscriptions revoke",
 		MaxRecipients: c.MaxRecipients, RetryWindow: c.RetryWindow, AllowLoopback: c.AllowLoopback, Logger: logger,
 	}
 	if c.Typing && !c.Policy.Preview {

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"time"
 
 	"github.com/earshot-mcp/earshot/adapters/discord"
 	"github.com/earshot-mcp/earshot/adapters/socket"
@@ -41,7 +40,7 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 		return program.Lasting(err)
 	}
 	defer dir.Close()
-	monitor := &monitor{started: time.Now()}
+	monitor := newMonitor()
 	stopMonitor, err := monitor.start(c, dir, logger)
 	if err != nil {
 		return err
@@ -65,15 +64,16 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 		return program.Lasting(err)
 	}
 	defer listener.Close()
-	w, err := assemble(ctx, c, dir, store, client, logger)
+	w, err := assemble(ctx, c, monitor, dir, store, client, logger)
 	if err != nil {
 		return err
 	}
 
-	monitor.worker.Store(w)
+	monitor.watch(w)
 	logger.Info("worker ready", "version", program.Version(), "bot", c.Scope.Bot, "socket", c.Socket)
-	return runStages(ctx,
+	err = runStages(ctx,
 		w.attend,
+		untilDone(w.publishNews),
 		func(ctx context.Context) error { return program.Serve(ctx, listener, w.handler(ctx), logger) },
 		func(ctx context.Context) error {
 			<-ctx.Done()
@@ -83,6 +83,8 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 		},
 		w.lead,
 	)
+	w.publishEnd(ctx, err)
+	return err
 }
 
 // changed says that another process has written subscriptions or grants.
@@ -96,7 +98,7 @@ func (w *worker) handler(ctx context.Context) http.Handler {
 	return socket.NewHandler(socket.Worker{
 		Owner: w.config.Owner, Events: w.grants.Events(w.subscriptions), Feeds: w.grants.Feeds(w.feeds), Grants: w.grants,
 		Trusted: inbox.Trusted{Desk: w.desk, Feed: w.feeds},
-		Tools:   w.config.Policy.Guard(w.desk), Logger: w.logger, Stopping: ctx,
+		Tools:   w.metrics.Tools(w.config.Policy.Guard(w.desk)), Health: w.health, Logger: w.logger, Stopping: ctx,
 	})
 }
 

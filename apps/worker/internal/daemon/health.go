@@ -7,18 +7,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/earshot-mcp/earshot/core/backfill"
 	"github.com/earshot-mcp/earshot/core/report"
 )
 
 const probeTimeout = 2 * time.Second
 
-// intake is how the gateway and backfill are doing. It outlives each term of the lease.
+// intake is how the gateway is doing. It outlives each term of the lease.
 type intake struct {
-	mu       sync.Mutex
-	gateway  report.Gateway
-	history  *backfill.Service
-	lastPass time.Time
+	mu      sync.Mutex
+	gateway report.Gateway
 }
 
 func (in *intake) move(to report.Link, reason string) {
@@ -27,24 +24,16 @@ func (in *intake) move(to report.Link, reason string) {
 	in.gateway = in.gateway.Moved(to, reason, time.Now())
 }
 
-func (in *intake) follow(history *backfill.Service) {
+func (in *intake) read() report.Gateway {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.notePass()
-	in.history = history
+	return in.gateway
 }
 
-func (in *intake) read() (gateway report.Gateway, lastPass time.Time) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.notePass()
-	return in.gateway, in.lastPass
-}
-
-func (in *intake) notePass() {
-	if in.history != nil && in.history.Completed().After(in.lastPass) {
-		in.lastPass = in.history.Completed()
-	}
+func (w *worker) live() report.Worker {
+	live := w.self
+	live.Gateway, live.Refusals, live.Streams = w.intake.read(), w.inbox.Refusals(), w.feeds.Readers()
+	return live
 }
 
 func (w *worker) health(ctx context.Context) report.Health {
@@ -54,6 +43,5 @@ func (w *worker) health(ctx context.Context) report.Health {
 	if _, err := w.store.Bounds(ctx); err != nil {
 		store = report.Unavailable
 	}
-	gateway, _ := w.intake.read()
-	return report.HealthOf(store, gateway.State)
+	return report.HealthOf(store, w.intake.read().State)
 }

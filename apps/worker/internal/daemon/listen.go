@@ -49,7 +49,6 @@ func (w *worker) takeIn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w.intake.follow(history)
 	defer w.intake.move(report.Down, "")
 	return runStages(ctx, w.inbox.Run, history.Run, func(ctx context.Context) error {
 		return w.discord.Listen(ctx, discord.Listener{

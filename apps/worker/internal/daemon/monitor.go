@@ -4,36 +4,49 @@ package daemon
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"sync/atomic"
 	"time"
 
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/metrics"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/statedir"
 	"github.com/earshot-mcp/earshot/core/report"
 )
 
 // monitor answers for the worker from the start, since that may wait long for Discord or the database.
 type monitor struct {
-	started time.Time
+	self    report.Worker
+	metrics *metrics.Metrics
 	worker  atomic.Pointer[worker]
+}
+
+func newMonitor() *monitor {
+	host, _ := os.Hostname() // it only tells workers apart
+	now := time.Now()
+	return &monitor{metrics: metrics.New(), self: report.Worker{
+		Version: program.Version(), Host: host, Started: now, Gateway: report.Gateway{State: report.Down, Since: now},
+	}}
+}
+
+func (m *monitor) watch(w *worker) {
+	m.worker.Store(w)
+	m.metrics.Watch(metrics.State{Live: w.live, Scope: w.config.Scope, Capacity: w.config.MaxRecords, Store: w.store})
 }
 
 // Live implements admin.Worker.
 func (m *monitor) Live() admin.Live {
-	live := admin.Live{Version: program.Version(), Started: m.started, Gateway: report.Gateway{State: report.Down, Since: m.started}}
 	if w := m.worker.Load(); w != nil {
-		live.Run, live.Refusals, live.Streams = w.run, w.inbox.Refusals(), w.feeds.Readers()
-		live.Gateway, live.LastBackfill = w.intake.read()
+		return w.live()
 	}
-	return live
+	return m.self
 }
 
 // Health implements admin.Worker.
@@ -49,15 +62,6 @@ func (m *monitor) Wake() {
 	if w := m.worker.Load(); w != nil {
 		w.changed()
 	}
-}
-
-func (m *monitor) serveHealth(w http.ResponseWriter, r *http.Request) {
-	h := m.Health(r.Context())
-	w.Header().Set("Content-Type", "application/json")
-	if !h.Healthy {
-		w.WriteHeader(http.StatusServiceUnavailable)
-	}
-	_ = json.NewEncoder(w).Encode(h) // it fails only if the caller has left
 }
 
 // start serves admin.sock, and the metrics address if there is one, until stop is called.
@@ -76,7 +80,8 @@ func (m *monitor) start(c config.Config, dir *statedir.Dir, logger *slog.Logger)
 		return nil, fmt.Errorf("MCP_EVENTS_METRICS_ADDR: %w", err)
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", m.serveHealth)
+	mux.Handle("GET /healthz", program.Healthz(m.Health))
+	mux.Handle("GET /metrics", m.metrics.Handler())
 	logger.Info("monitoring ready", "url", "http://"+public.Addr().String())
 	stopMetrics := serveAside(public, mux, logger)
 	return func() {

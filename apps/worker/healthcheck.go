@@ -1,0 +1,38 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/show"
+	"github.com/earshot-mcp/earshot/core/report"
+)
+
+type healthcheckCommand struct{ show.Flags }
+
+func (command healthcheckCommand) Run(ctx context.Context, cli *cli) error {
+	c, err := config.LoadOffline(cli.EnvFile)
+	if err != nil {
+		return err
+	}
+	health, err := admin.Check(ctx, c.StateDir)
+	switch {
+	case errors.Is(err, admin.ErrStopped):
+		err = fmt.Errorf("%w; start it", err)
+		fallthrough
+	case err != nil:
+		health = report.HealthOf(report.Unknown, report.Down)
+	case !health.Healthy:
+		err = fmt.Errorf("unhealthy: the store is %s and the gateway is %s; run `earshot-worker doctor`", health.Store, health.Gateway)
+	}
+	return errors.Join(err, show.Print(command.Flags, health, func(page *show.Page) {
+		if health.Healthy {
+			page.Line(show.Good("healthy: the store is %s and the gateway is %s", health.Store, health.Gateway))
+		}
+	}))
+}

@@ -1,0 +1,174 @@
+//go:build unix
+
+package operator
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
+	"github.com/earshot-mcp/earshot/core/backfill"
+	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/lease"
+	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/report"
+	"github.com/earshot-mcp/earshot/core/subscription"
+)
+
+// These keep a status quick however much is stored.
+const (
+	maxGiveUps = 1000
+	maxRecent  = 100
+	maxListed  = 5
+)
+
+// Status is how an installation is doing.
+type Status struct {
+	Running      bool            `json:"running"`
+	Gateway      report.Link     `json:"gateway"`
+	Workers      []report.Worker `json:"workers"`
+	LastBackfill time.Time       `json:"last_backfill,omitzero"`
+	Store        string          `json:"store"`
+	Events       int             `json:"events"`
+	Capacity     int             `json:"capacity"`
+
+	Subscriptions []Subscription `json:"subscriptions"`
+	Streams       int            `json:"streams"`
+	Contested     []string       `json:"contested"` // the event types on which two agents may act
+
+	GivenUp     Tally[GiveUp] `json:"given_up"`
+	Undelivered Tally[string] `json:"never_delivered"` // among the recent entries
+	Gaps        int           `json:"gaps"`            // among the recent entries
+	Recent      int           `json:"recent"`
+	Review      []Doubt       `json:"review"`
+
+	Refusals map[inbox.Reason]int    `json:"refusals"`
+	Hints    map[inbox.Reason]string `json:"hints"`
+}
+
+// Tally counts things, and keeps the last few.
+type Tally[T any] struct {
+	Count int  `json:"count"`
+	More  bool `json:"more,omitempty"` // counting stopped early
+	Last  []T  `json:"last"`
+}
+
+func tally[T any](all []T) Tally[T] {
+	return Tally[T]{Count: len(all), Last: append([]T{}, all[max(0, len(all)-maxListed):]...)}
+}
+
+// GiveUp is an event that one subscriber did not get.
+type GiveUp struct {
+	EventID      string          `json:"eventId"`
+	Subscription string          `json:"subscription"`
+	Reason       protocol.Reason `json:"reason"`
+	Status       int             `json:"http_status,omitempty"`
+	Time         time.Time       `json:"time"`
+}
+
+// Status gathers from the store and from the workers.
+func (b *Bench) Status(ctx context.Context) (s Status, err error) {
+	crew, err := b.crew(ctx)
+	if err != nil {
+		return s, err
+	}
+	bounds, err := b.Log.Bounds(ctx)
+	if err != nil {
+		return s, err
+	}
+	s = Status{
+		Running: crew.Running, Gateway: report.Down, Workers: crew.Workers, Store: store.Of(b.Config).String(), Events: bounds.Events, Capacity: b.Config.MaxRecords,
+		Refusals: crew.Refusals(), Hints: map[inbox.Reason]string{},
+	}
+	for i, w := range crew.Workers {
+		if s.Streams += len(w.Streams); i == 0 {
+			s.Gateway = w.Gateway.State
+		}
+	}
+	for reason := range s.Refusals {
+		s.Hints[reason] = report.Hint(reason)
+	}
+	if s.LastBackfill, err = backfill.LastPass(ctx, b.Store, b.Config.Scope); err != nil {
+		return s, err
+	}
+	if s.Review, err = b.Doubts(ctx, false); err != nil {
+		return s, err
+	}
+	all, err := b.Subscriptions.Settled(ctx, bounds.Head.Position)
+	if err != nil {
+		return s, err
+	}
+	s.Subscriptions = describeSubscriptions(all, bounds.Head.Position)
+	var subscribed []string
+	for _, sub := range all {
+		if sub.Live(time.Now()) {
+			subscribed = append(subscribed, sub.Name)
+		}
+	}
+	s.Contested = append([]string{}, crew.Contested(subscribed)...)
+	if s.GivenUp, err = b.giveUps(ctx, all, bounds.Floor.Position); err != nil {
+		return s, err
+	}
+	return s, b.lookAtRecent(ctx, &s, all, bounds.Head.Position)
+}
+
+func (b *Bench) crew(ctx context.Context) (report.Crew, error) {
+	var local *report.Worker
+	switch live, err := admin.Ask(ctx, b.Config.StateDir); {
+	case err == nil:
+		local = &live
+	case !errors.Is(err, admin.ErrStopped):
+		return report.Crew{}, err
+	}
+	var roll map[string]bool
+	roster, err := report.Roster(ctx, b.Store)
+	if shared, ok := b.Store.(lease.Store); ok && err == nil {
+		roll, err = shared.Roll(ctx)
+	}
+	return report.CrewOf(roster, local, func(run string) bool { return roll[run] }), err
+}
+
+// giveUps leaves out those that a rewind or a replay has come back for.
+func (b *Bench) giveUps(ctx context.Context, all []subscription.Subscription, floor event.Position) (Tally[GiveUp], error) {
+	stored, err := b.Store.GiveUps(ctx, floor, maxGiveUps)
+	var standing []GiveUp
+	for _, g := range stored {
+		i := slices.IndexFunc(all, func(sub subscription.Subscription) bool { return sub.ID == g.Subscription })
+		if i < 0 || g.Stands(all[i]) {
+			standing = append(standing, GiveUp{g.EventID, g.Subscription, g.Reason, g.Status, g.Time})
+		}
+	}
+	counted := tally(standing)
+	counted.More = len(stored) == maxGiveUps
+	return counted, err
+}
+
+// lookAtRecent finds the gaps, and the events that no webhook has got or will get and that nobody answered.
+func (b *Bench) lookAtRecent(ctx context.Context, s *Status, all []subscription.Subscription, head event.Position) error {
+	_, entries, err := b.Store.Read(ctx, max(head-maxRecent, 0), maxRecent)
+	if err != nil {
+		return err
+	}
+	var undelivered []string
+	for _, entry := range entries {
+		e, err := b.describeEvent(ctx, entry, all, false)
+		if err != nil {
+			return err
+		}
+		served := slices.ContainsFunc(e.Deliveries, func(d Delivery) bool {
+			return d.Outcome == subscription.Delivered || d.Outcome == subscription.Pending || d.Outcome == subscription.GivenUp
+		})
+		switch {
+		case e.Gap:
+			s.Gaps++
+		case e.Authorized && !served && e.Reply == nil:
+			undelivered = append(undelivered, e.ID)
+		}
+	}
+	s.Recent, s.Undelivered = len(entries), tally(undelivered)
+	return nil
+}

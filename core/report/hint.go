@@ -1,0 +1,27 @@
+package report
+
+import "github.com/earshot-mcp/earshot/core/inbox"
+
+// Hint says why such a message is not an event, and what would make it one.
+func Hint(reason inbox.Reason) string { return hints[reason] }
+
+var hints = map[inbox.Reason]string{
+	inbox.BotAuthor:       "written by another bot; only people count",
+	inbox.WebhookAuthor:   "posted by a webhook; only people count",
+	inbox.SystemMessage:   "a notice of Discord, such as a pin or a call",
+	inbox.GroupDM:         "written in a group DM; write to the bot alone",
+	inbox.OtherAuthor:     "a DM from somebody else; if it was yours, correct MCP_EVENTS_AUTHOR_ID",
+	inbox.OtherGuild:      "written in a guild that MCP_EVENTS_GUILD_ID does not name",
+	inbox.UnknownPlace:    "Discord would not say where it was written; run earshot-worker doctor",
+	inbox.NotMentioned:    "talk in the guild that did not tag the bot",
+	inbox.BotRoleMention:  "it tagged the bot's role; in the list after @, pick the bot itself",
+	inbox.EveryoneMention: "@everyone and @here do not count; tag the bot",
+	inbox.ReplyPing:       "the ping of a reply does not count; tag the bot in the text",
+	inbox.AuthorNotListed: "its author is not in MCP_EVENTS_MENTION_AUTHOR_IDS",
+	inbox.BlankText:       "an upload, voice note, sticker or forward without text; add some words",
+	inbox.GuestRate:       "a member tagged the bot more than 20 times in a minute",
+	inbox.GuestShare:      "a member's mentions fill a twentieth of the store; raise MCP_EVENTS_MAX_RECORDS",
+	inbox.GuestsShare:     "members' mentions fill half of the store; raise MCP_EVENTS_MAX_RECORDS",
+	inbox.TooOld:          "older than events that cleanup has removed; write it again",
+	inbox.NoSubscriber:    "MCP_EVENTS_RECORD=subscribed stores nothing without a webhook subscriber",
+}
