@@ -33,6 +33,8 @@ type call struct {
 	// is stored it loses its parts, so that two calls cannot keep replacing each other's text.
 	fresh Entry
 	entry Entry // as last seen
+	// mayRetry says that the call began after a release, and so has searched history for that part.
+	mayRetry bool
 }
 
 // answer sends the parts in order, and stops at the first one that is failed or uncertain.
@@ -82,9 +84,11 @@ func (c *call) claim(ctx context.Context, deadline time.Time) (claimed bool, err
 		switch part := e.next(); {
 		case part == nil:
 			return errUnchanged
+		case e.released() && !c.mayRetry:
+			return releasedEarly()
 		case part.State == Pending:
-			part.State, part.Worker, part.Deadline = Sending, c.config.Worker, deadline.Truncate(time.Millisecond)
-			claimed = true
+			part.State, part.Reason, part.Worker, part.Deadline = Sending, "", c.config.Worker, deadline.Truncate(time.Millisecond)
+			claimed, c.mayRetry = true, false
 		case part.State == Sending && c.abandoned(*part):
 			part.State, part.Reason = Uncertain, "the worker stopped or lost its store while it was sending"
 		default:
@@ -112,8 +116,11 @@ func (c *call) send(ctx, sendCtx context.Context, claim Part) (more bool, err er
 			part.markSent(id, false)
 		case part.State == Sent:
 			part.Reconciled = true
-		case part.unsettled() && part.Worker == claim.Worker && part.Deadline.Equal(claim.Deadline):
+		case part.Worker != claim.Worker || !part.Deadline.Equal(claim.Deadline): // another attempt has it now
+		case part.unsettled():
 			part.markFault(message.FaultOf(sendErr))
+		case e.released():
+			part.Worker, part.Deadline = "", time.Time{}
 		}
 		return nil
 	})
@@ -127,6 +134,9 @@ func (c *call) send(ctx, sendCtx context.Context, claim Part) (more bool, err er
 	if part.State != Pending {
 		return false, nil
 	}
+	if c.entry.released() {
+		return false, releasedEarly()
+	}
 	if fault := message.FaultOf(sendErr); !c.budget.Wait(c.open, fault) {
 		return false, tool.RefuseFault(fault)
 	}
@@ -139,7 +149,7 @@ func (c *call) update(ctx context.Context, change func(*Entry) error) error {
 	defer cancel()
 	var seen Entry
 	err := c.config.Store.UpdateReply(ctx, c.fresh.EventID, func(e *Entry) error {
-		if !e.fixed() && len(c.fresh.Parts) > 0 {
+		if !e.fixed() && len(c.fresh.Parts) > 0 && (c.mayRetry || !e.released()) {
 			*e = c.fresh
 			e.Parts = slices.Clone(e.Parts)
 		}

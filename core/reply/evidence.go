@@ -77,11 +77,13 @@ func (c *call) review(ctx context.Context) error {
 	if cancel(); err != nil && !errors.Is(err, ErrNotFound) {
 		return fmt.Errorf("read the reply ledger: %w", err)
 	}
-	released := entry.released()
+	if c.mayRetry = entry.released(); c.mayRetry && c.underway(*entry.next()) {
+		return releasedEarly()
+	}
 	if !entry.fixed() {
 		entry = c.fresh
 	}
-	part, old := entry.next(), released || entry.Message.Time().Before(*c.trusted.Load())
+	part, old := entry.next(), c.mayRetry || entry.Message.Time().Before(*c.trusted.Load())
 	if entry.Text != c.fresh.Text || part == nil || part.State == Failed || part.State == Pending && !old {
 		return nil
 	}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/tool"
 )
 
 // released marks a pending part whose earlier attempt only the operator has ruled out.
@@ -29,11 +32,16 @@ func Confirm(ctx context.Context, store Store, eventID string) (Verdict, error) 
 // are none the text is free again. Its errors are those of [Confirm].
 //
 // The operator may be wrong. So the part keeps its nonce, by which Discord catches a prompt repeat and
-// a sender that is still alive records its success, and history is searched before the next try.
+// a sender that is still alive records its success. The next try waits for that sender, and searches history.
 func Release(ctx context.Context, store Store, eventID string) (Verdict, error) {
 	return decide(ctx, store, eventID,
 		func(p Part) bool { return p.unsettled() || p.State == Failed },
-		func(p *Part) { *p = Part{Text: p.Text, Nonce: p.Nonce, State: Pending, Reason: released} })
+		func(p *Part) {
+			if p.State != Sending {
+				p.Worker, p.Deadline = "", time.Time{}
+			}
+			p.State, p.Reason = Pending, released
+		})
 }
 
 // decide changes one part. There is never a second, since a part that is not sent holds back the rest.
@@ -56,4 +64,13 @@ func decide(ctx context.Context, store Store, eventID string, applies func(Part)
 func (e Entry) released() bool {
 	part := e.next()
 	return part != nil && part.State == Pending && part.Reason == released
+}
+
+// underway reports whether the attempt at a released part may still be going on. One that ends clears its worker.
+func (l *Ledger) underway(p Part) bool {
+	return p.Worker != "" && (p.Worker == l.config.Worker && l.config.Clock.Now().Before(p.Deadline) || !l.abandoned(p))
+}
+
+func releasedEarly() error {
+	return tool.Refuse(tool.DiscordUnavailable, "the operator has just allowed another try, and the earlier one may still arrive")
 }

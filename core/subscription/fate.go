@@ -79,9 +79,9 @@ func (s *Service) Fates(ctx context.Context, all []Subscription, e event.Entry) 
 }
 
 // Stands reports whether the give-up may still be the last word on its event. It is not once a rewind or
-// a replay has come back for the event; after a rewind, a later loss hides that.
+// a replay has come back for the event.
 func (g GiveUp) Stands(sub Subscription) bool {
-	return g.Position <= sub.Start || g.Position <= sub.Progress.Lost.Position && !g.Time.Before(sub.Began)
+	return !g.Time.IsZero() && (g.Position <= sub.Start || g.Position <= sub.Progress.Lost.Position && !g.Time.Before(sub.Began))
 }
 
 // giveUpsAt returns them by subscription. Those of deleted subscriptions stay, so their number has no limit.

@@ -3,6 +3,9 @@ package subscription
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"time"
 
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/internal/random"
@@ -28,6 +31,10 @@ func (s *Service) Rewind(ctx context.Context, id, eventID string) error {
 	if _, err := s.Settled(ctx, before.Position); err != nil {
 		return err
 	}
+	withdrawn, err := s.withdrawn(ctx, id, before.Position)
+	if err != nil {
+		return err
+	}
 	err = s.change(ctx, func(all []Subscription) (Change, error) {
 		sub, found := find(all, id)
 		switch {
@@ -40,12 +47,30 @@ func (s *Service) Rewind(ctx context.Context, id, eventID string) error {
 		case before.Position > sub.Progress.Done.Position:
 			return Change{}, ErrNotReached
 		}
-		return Change{Save: []Subscription{sub.rewound(before, random.Text(s.config.Random))}}, nil
+		return Change{Save: []Subscription{sub.rewound(before, random.Text(s.config.Random))}, GiveUps: withdrawn}, nil
 	})
 	if err == nil {
 		s.outwaitLag(ctx)
 	}
 	return err
+}
+
+// withdrawn returns a subscription's give-ups after a position, marked as come back for.
+func (s *Service) withdrawn(ctx context.Context, id string, after event.Position) ([]GiveUp, error) {
+	for limit := 256; ; limit *= 4 {
+		giveUps, err := s.config.Store.GiveUps(ctx, after, limit)
+		if err != nil {
+			return nil, fmt.Errorf("list give-ups: %w", err)
+		}
+		if len(giveUps) == limit {
+			continue
+		}
+		giveUps = slices.DeleteFunc(giveUps, func(g GiveUp) bool { return g.Subscription != id })
+		for i := range giveUps {
+			giveUps[i].Time = time.Time{}
+		}
+		return giveUps, nil
+	}
 }
 
 func (s *Service) pointBefore(ctx context.Context, p event.Position) (event.Point, error) {

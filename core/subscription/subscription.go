@@ -73,8 +73,8 @@ type GiveUp struct {
 	Position     event.Position
 	EventID      string
 	Reason       protocol.Reason
-	Status       int // the last HTTP status, or 0
-	Time         time.Time
+	Status       int       // the last HTTP status, or 0
+	Time         time.Time // zero once a rewind has come back for the event
 }
 
 // Live reports whether events may be sent.

@@ -38,8 +38,11 @@ func eventIDs(given string) []string {
 	return []string{given}
 }
 
-// link returns the address of a message in Discord.
+// link returns the address of a message in Discord. A reply that was imported without its event has none.
 func link(guild, channel, id message.ID) string {
+	if channel == 0 {
+		return ""
+	}
 	place := "@me"
 	if guild != 0 {
 		place = guild.String()
