@@ -7,7 +7,7 @@ BINDIR  ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(shell go en
 LINTER  ?= $(or $(wildcard $(CURDIR)/.tools/bin/golangci-lint),golangci-lint)
 INTEROP := contracts/acceptance/interop
 
-.PHONY: fuzz build examples demo run install test interop chaos lint tidy clean
+.PHONY: fuzz build examples demo run install dist test interop chaos lint tidy clean
 
 build:
 	$(BUILD) -o bin/earshot-worker ./apps/worker
@@ -26,6 +26,12 @@ install: build examples
 	install -d "$(DESTDIR)$(BINDIR)"
 	install bin/earshot-worker bin/earshot-server "$(DESTDIR)$(BINDIR)"
 	install bin/listen "$(DESTDIR)$(BINDIR)/earshot-listen"
+
+# PLATFORMS picks fewer: make dist PLATFORMS='linux/amd64 darwin/arm64'
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+DIST      ?= dist
+dist:
+	@BUILD="$(BUILD)" VERSION='$(VERSION)' DIST='$(DIST)' scripts/dist.sh $(PLATFORMS)
 
 test:
 	go test $(RACE) -count=1 -parallel 8 work

@@ -28,7 +28,10 @@ fi
 
 "$bin/earshot-worker" &
 worker=$!
-env -u DISCORD_TOKEN -u DISCORD_TOKEN_FILE "$bin/earshot-server" serve --http "$@" &
+(
+	unset DISCORD_TOKEN{,_FILE} MCP_EVENTS_{DATABASE_URL,ENCRYPTION_KEY}{,_FILE} # the worker's secrets
+	exec "$bin/earshot-server" serve --http "$@"
+) &
 server=$!
 
 stop=''

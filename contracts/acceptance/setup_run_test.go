@@ -23,7 +23,9 @@ func (w *world) makeRun(settings ...string) *exec.Cmd {
 	require.NoError(w, os.Symlink(binDir, filepath.Join(scripts, "..", "bin")))
 	require.NoError(w, os.Symlink(filepath.Join(must(launch.Root())(w), "scripts", "run.sh"), filepath.Join(scripts, "run.sh")))
 	settings = append(settings, "DISCORD_API_URL="+w.discord.URL, "GORACE=atexit_sleep_ms=0")
-	return launch.Command(w.home, filepath.Join(scripts, "run.sh"), settings, "--port", "0")
+	script := launch.Command(w.home, filepath.Join(scripts, "run.sh"), settings, "--port", "0")
+	script.Dir = filepath.Dir(scripts)
+	return script
 }
 
 // answersUnder runs the main job under the script, and stops it.
@@ -87,6 +89,7 @@ func TestMakeRunTakesUntidySettingsFilesLikeCleanOnes(t *testing.T) {
 		`MCP_EVENTS_GUILD_ID= # none`,
 		`MCP_EVENTS_OWNER=Ada Lovelace # a name`,
 		`MCP_EVENTS_STATE_DIR="$HOME/my state"`,
+		`export MCP_EVENTS_SOCKET="$MCP_EVENTS_STATE_DIR/worker.sock"`,
 		`MCP_EVENTS_ALLOW_INSECURE_LOCALHOST=Yes`,
 	))
 	w.writeSettings("server.env", untidy(

@@ -26,7 +26,9 @@ const (
 
 // unconfigured returns a command that has the settings given, and none of the world's.
 func (w *world) unconfigured(app string, settings []string, args ...string) *exec.Cmd {
-	return launch.Command(w.home, filepath.Join(binDir, "earshot-"+app), append(settings, "GORACE=atexit_sleep_ms=0"), args...)
+	command := launch.Command(w.home, filepath.Join(binDir, "earshot-"+app), append(settings, "GORACE=atexit_sleep_ms=0"), args...)
+	command.Dir = w.home // a path that comes out relative must not land in the checkout
+	return command
 }
 
 func (w *world) setupCommand(settings []string, args ...string) *exec.Cmd {
@@ -188,7 +190,7 @@ func TestSetupOverwritesNothingUnaskedAndThenKeepsTheSecrets(t *testing.T) {
 	assert.Equal(t, before, string(must(os.ReadFile(workerFile))(t)))
 	assert.Empty(t, w.discord.Requests())
 
-	code, stdout, stderr := w.scriptedSetup("", token, "--author", w.discord.AuthorID, "--force", "--host", "sdk")
+	code, stdout, stderr := w.scriptedSetup("", token, "--author", w.discord.AuthorID, "--force", "--host", "sdk", "--guild", "none")
 	require.Zero(t, code, stderr)
 	assert.Contains(t, stdout, "node agent.mjs")
 	assert.Equal(t, fs.FileMode(0o600), must(os.Stat(workerFile))(t).Mode())
@@ -198,6 +200,41 @@ func TestSetupOverwritesNothingUnaskedAndThenKeepsTheSecrets(t *testing.T) {
 		"MCP_EVENTS_GUILD_ID": "", "DISCORD_TOKEN_FILE": "", "DISCORD_TOKEN": w.discord.Token,
 	} {
 		assert.Equal(t, want, w.sourced(workerFile, name), name)
+	}
+}
+
+func TestASecondSetupChangesOnlyWhatItIsTold(t *testing.T) {
+	onlyOn(t, sqlite)
+	w := newWorld(t)
+	d, workerFile := w.discord, w.settingsPath("worker.env")
+	w.writeSettings("worker.env", "\ufeff"+strings.Join([]string{
+		`export DISCORD_TOKEN="Bot ` + d.Token + `"`, "MCP_EVENTS_AUTHOR_ID = " + d.AuthorID, "MCP_EVENTS_GUILD_ID=" + d.GuildID + " # home",
+		`MCP_EVENTS_STATE_DIR="$HOME/old"`, `MCP_EVENTS_SOCKET="$MCP_EVENTS_STATE_DIR/worker.sock"`,
+	}, "\r\n"))
+	w.writeSettings("server.env", "MCP_EVENTS_OWNER=ada")
+	code, _, stderr := w.scriptedSetup("", nil, "--force", "--state-dir", w.stateDir)
+	require.Zero(t, code, stderr)
+	for name, want := range map[string]string{
+		"DISCORD_TOKEN": d.Token, "MCP_EVENTS_AUTHOR_ID": d.AuthorID, "MCP_EVENTS_GUILD_ID": d.GuildID,
+		"MCP_EVENTS_OWNER": "ada", "MCP_EVENTS_STATE_DIR": w.stateDir, "MCP_EVENTS_SOCKET": "",
+	} {
+		assert.Equal(t, want, w.sourced(workerFile, name), name)
+	}
+
+	before, heir := string(must(os.ReadFile(workerFile))(t)), d.AddUser("heir")
+	for _, author := range []string{d.AuthorID, heir} {
+		k := w.atTerminal(w.setupCommand(nil, "--host", "listen"))
+		k.answer("Overwrite? [y/N]: ", "y\r")
+		k.answer("Enter keeps the present one): ", "\r")
+		k.answer("look again [1]: ", "\r")
+		if author == heir {
+			k.answer("[Y/n]: ", "n\r")
+			d.Post(discordtest.Post{ChannelID: d.DMChannel(heir), AuthorID: heir, Text: k.code()})
+		} else {
+			k.answer("[Y/n]: ", "\r")
+		}
+		require.Zero(t, k.exit(), k.seen)
+		assert.Equal(t, strings.Replace(before, "AUTHOR_ID="+d.AuthorID, "AUTHOR_ID="+author, 1), string(must(os.ReadFile(workerFile))(t)))
 	}
 }
 
@@ -215,7 +252,8 @@ func TestWithoutATerminalSetupAsksNothingAndNamesTheFix(t *testing.T) {
 		{good, "--guild general", "--guild takes"},
 		{good, "--author " + w.discord.BotID, "the bot's id"},
 		{good, "--owner a\x1bb", "MCP_EVENTS_OWNER cannot be written"},
-		{good, "--state-dir " + strings.Repeat("/long", 30), "too long"},
+		{good, "--state-dir ~" + strings.Repeat("/long", 30), "too long"},
+		{good, "--dir " + filepath.Join(binDir, "earshot-worker"), "--dir names another"},
 		{good, "--wait 1ms", "did not arrive within 1ms"},
 	} {
 		code, stdout, stderr := w.scriptedSetup(w.discord.Token+"\n", []string{c.setting}, strings.Fields(c.args)...)

@@ -64,7 +64,7 @@ func (in *intake) start() {
 	in.log, err = event.Open(ctx, event.Config{Store: in.logStore, Clock: now, Random: rand.Reader, Capacity: in.capacity})
 	require.NoError(in, err)
 	cleaner := retention.NewCleaner(retention.Config{Log: in.log, Subscriptions: in.store, Clock: now, Keep: 7 * day})
-	in.inbox, err = inbox.Open(ctx, inbox.Config{Scope: scope, Log: in.log, Store: in.store, Locator: in, Clock: now, Prune: cleaner.Step, WantedSince: in.wanted})
+	in.inbox, err = inbox.Open(ctx, inbox.Config{Scope: scope, Owner: "me", Log: in.log, Store: in.store, Locator: in, Clock: now, Prune: cleaner.Step, WantedSince: in.wanted})
 	require.NoError(in, err)
 	in.history, err = backfill.Open(ctx, backfill.Config{Scope: scope, Inbox: in.inbox, Store: in.store, Discord: in, Clock: now, LookBack: in.lookBack})
 	require.NoError(in, err)

@@ -26,19 +26,19 @@ type Trusted struct {
 // Stream implements [protocol.Streamer].
 func (t Trusted) Stream(ctx context.Context, _ protocol.Caller, params protocol.StreamParams, send func(protocol.Notice) error) error {
 	now := t.Desk.Clock.Now()
-	replay, err := event.ParseReplay(params.Cursor, nil, now)
+	replay, err := event.ParseReplay(params.Cursor, params.MaxAgeMs, now)
 	if err != nil {
 		return err
 	}
 	span := missedSpan
 	if params.MaxAgeMs != nil {
-		span = max(span, time.Duration(*params.MaxAgeMs)*time.Millisecond)
+		span = max(span, now.Sub(replay.NotBefore))
 	}
 	course := feed.Course{Names: []string{params.Name}, HeartbeatMs: params.HeartbeatMs}
 	if params.Name == "" {
 		course.Names = []string{tool.DMEvent, tool.MentionEvent}
 	}
-	if course.Start, err = t.Desk.Log.Resume(ctx, replay, event.Selection{}); err != nil {
+	if course.Start, err = t.Desk.Log.Resume(ctx, event.Replay{Cursor: replay.Cursor}, event.Selection{}); err != nil {
 		return err
 	}
 	if replay.Cursor == nil {

@@ -22,17 +22,25 @@ import (
 // Path returns where discord-mcp's database lies in a state folder.
 func Path(dir string) string { return filepath.Join(dir, "events.sqlite") }
 
+// ErrNoCopy says that the database could not be copied, so nothing is known of its contents.
+var ErrNoCopy = errors.New("it cannot be copied")
+
+func scratchOf(dir string) string { return filepath.Join(dir, "earshot-import.tmp") }
+
+// RemoveCopy removes what a crash during Read has left, which holds secrets and would stop another Read.
+func RemoveCopy(dir string) error { return os.RemoveAll(scratchOf(dir)) }
+
 // Read returns the rows in a state folder that the caller has to itself. SQLite writes to a database's
 // companions even to read it, so it is given a copy. That holds secrets, and so stays in the folder.
 func Read(ctx context.Context, dir string) (takeover.Rows, error) {
-	scratch := filepath.Join(dir, "earshot-import.tmp")
-	if err := errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700)); err != nil { // a crash may have left one
-		return takeover.Rows{}, err
+	scratch := scratchOf(dir)
+	if err := os.Mkdir(scratch, 0o700); err != nil {
+		return takeover.Rows{}, fmt.Errorf("%w: %w", ErrNoCopy, err)
 	}
 	defer os.RemoveAll(scratch)
 	for _, suffix := range []string{"", "-wal"} {
 		if err := copyFile(Path(dir)+suffix, Path(scratch)+suffix); err != nil && (suffix == "" || !errors.Is(err, fs.ErrNotExist)) {
-			return takeover.Rows{}, err
+			return takeover.Rows{}, fmt.Errorf("%w: %w", ErrNoCopy, err)
 		}
 	}
 	source := url.URL{Scheme: "file", OmitHost: true, Path: Path(scratch)}

@@ -45,6 +45,9 @@ func refuseBesideDiscordMCP(c config.Config) error {
 
 // importDiscordMCP fills an empty store with what discord-mcp has left in the state folder.
 func importDiscordMCP(ctx context.Context, c config.Config, into store.Store, logger *slog.Logger) error {
+	if err := discordmcp.RemoveCopy(c.StateDir); err != nil {
+		return program.Lasting(fmt.Errorf("cannot remove what an interrupted import left: %w; delete it", err))
+	}
 	path := discordmcp.Path(c.StateDir)
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -72,8 +75,13 @@ func takeOver(ctx context.Context, c config.Config, into store.Store, logger *sl
 			"or move it and its -wal and -shm files away to start without its subscriptions, events and replies", discordmcp.Path(c.StateDir), err, fix))
 	}
 	rows, err := discordmcp.Read(ctx, c.StateDir)
-	if err != nil {
-		return refuse(err, "put a sound, readable copy in its place")
+	switch {
+	case ctx.Err() != nil: // a stop is no fault of the file
+		return ctx.Err()
+	case errors.Is(err, discordmcp.ErrNoCopy):
+		return refuse(err, "see that it is readable and that its folder has room for a copy")
+	case err != nil:
+		return refuse(err, "put a sound copy in its place")
 	}
 	err = takeover.Run(ctx, takeover.Config{
 		Scope: c.Scope, Owner: c.Owner, Key: c.EncryptionKey, Now: time.Now(), Random: rand.Reader, Logger: logger,

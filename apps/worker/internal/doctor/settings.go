@@ -26,6 +26,9 @@ func (r *Report) settings(workerFile, serverFile string) (c config.Config, valid
 		check.pass("all are valid")
 	}
 	r.check("settings file").privateFile(path, c.Token, c.DatabaseURL, c.EncryptionKey)
+	if reader, err := settings.Load(workerFile, "worker.env"); err == nil {
+		r.secretFiles(reader, "DISCORD_TOKEN", "MCP_EVENTS_DATABASE_URL", "MCP_EVENTS_ENCRYPTION_KEY")
+	}
 	if err == nil {
 		r.serverSettings(c, cmp.Or(serverFile, filepath.Join(filepath.Dir(path), "server.env")))
 	}
@@ -62,6 +65,17 @@ func (c check) privateFile(path string, secrets ...string) {
 	}
 }
 
+// secretFiles gives notes only, since container engines mount secrets with mode 0444.
+func (r *Report) secretFiles(reader *settings.Reader, secrets ...string) {
+	for _, secret := range secrets {
+		path := reader.Path(secret + "_FILE")
+		if info, err := os.Stat(path); err == nil && info.Mode()&0o006 != 0 {
+			r.check("secret file").note(fmt.Sprintf("%s has mode %04o, which opens %s to every user", path, info.Mode().Perm(), secret),
+				"give it mode 0600 with chmod, unless no other user can reach it")
+		}
+	}
+}
+
 // serverSettings checks that a server with this file would find this worker, and be served by it.
 func (r *Report) serverSettings(c config.Config, path string) {
 	check := r.check("server settings")
@@ -92,4 +106,5 @@ func (r *Report) serverSettings(c config.Config, path string) {
 		check.pass("owner and socket agree with the worker's")
 	}
 	r.check("settings file").privateFile(path, reader.Text("DISCORD_MCP_ACCESS_TOKEN"))
+	r.secretFiles(reader, "DISCORD_MCP_ACCESS_TOKEN")
 }

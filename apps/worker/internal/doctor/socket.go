@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/adapters/socket"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
 	"github.com/earshot-mcp/earshot/core/protocol"
 )
@@ -50,6 +51,22 @@ func (r *Report) socket(ctx context.Context, c config.Config) {
 		return
 	}
 	check.pass("a worker answers at %s", c.Socket)
+	r.worker(ctx, c.StateDir)
+}
+
+// worker asks the running worker about the gateway, which doctor itself does not open.
+func (r *Report) worker(ctx context.Context, stateDir string) {
+	check := r.check("worker")
+	health, err := admin.Check(ctx, stateDir)
+	state := fmt.Sprintf("its store is %s and its gateway is %s", health.Store, health.Gateway)
+	switch {
+	case err != nil:
+		check.fail(err.Error(), "restart the worker with these settings")
+	case !health.Healthy:
+		check.fail(state, "look for the reason in earshot-worker status and in the worker's log")
+	default:
+		check.pass("%s", state)
+	}
 }
 
 // socketFolder checks what a server needs that runs as another user.

@@ -45,7 +45,7 @@ func (r *Report) store(ctx context.Context, c config.Config) {
 		r.storeIdentity(ctx, c, s)
 		r.storeKey(ctx, c, s)
 		r.capacity(ctx, c, s)
-	case errors.Is(err, store.ErrMissing) && place.Shared() && !blankFile(file):
+	case errors.Is(err, store.ErrMissing) && place.Shared() && filled(ctx, store.Place(file)):
 		check.fail(fmt.Sprintf("%s is empty, but there is a store at %s", place, file),
 			"run earshot-worker copy-store --to URL, or move that file away to start afresh")
 	case errors.Is(err, store.ErrMissing):
@@ -71,6 +71,15 @@ func openMade(ctx context.Context, place store.Place) (_ store.Store, err error)
 		return nil, store.ErrMissing
 	}
 	return place.OpenFilled(ctx)
+}
+
+// filled also counts a store that cannot be opened, as the worker does.
+func filled(ctx context.Context, place store.Place) bool {
+	s, err := openMade(ctx, place)
+	if err == nil {
+		_ = s.Close()
+	}
+	return !errors.Is(err, store.ErrMissing)
 }
 
 func blankFile(path string) bool {

@@ -13,13 +13,16 @@ import (
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
-// learnAuthor returns the id that was given, or else that of the person who DMs a new code to the bot.
-func (b bot) learnAuthor(ctx context.Context, c *console, given message.ID, wait time.Duration) (message.ID, error) {
+// learnAuthor returns the id that was given or is kept, or else that of the person who DMs a new code to the bot.
+func (b bot) learnAuthor(ctx context.Context, c *console, given, present message.ID, wait time.Duration) (message.ID, error) {
 	if given == b.ID {
 		return 0, errors.New("--author is the bot's id; give your own user id, or leave it out to DM a code")
 	}
 	if given != 0 {
 		return given, nil
+	}
+	if keep, err := b.keepsAuthor(ctx, c, present); keep || err != nil {
+		return present, err
 	}
 	number, err := rand.Int(rand.Reader, big.NewInt(100_000_000))
 	if err != nil {
@@ -57,6 +60,18 @@ func (b bot) learnAuthor(ctx context.Context, c *console, given message.ID, wait
 	}
 	return 0, fmt.Errorf("the code did not arrive within %s, and nothing was written; "+
 		"check that you share a guild with the bot and allow DMs from its members, or give your user id with --author", wait)
+}
+
+func (b bot) keepsAuthor(ctx context.Context, c *console, present message.ID) (bool, error) {
+	if present == 0 || present == b.ID {
+		return false, nil
+	}
+	if !c.interactive {
+		return true, nil
+	}
+	c.say("")
+	answer, err := c.ask(ctx, fmt.Sprintf("Keep %s as the user whose DMs count? [Y/n]: ", present))
+	return answer == "" || isYes(answer), err
 }
 
 func (b bot) isPersonalDM(ctx context.Context, m message.Message) bool {

@@ -38,6 +38,10 @@ func (c *console) ask(ctx context.Context, prompt string) (string, error) {
 	return inRawMode(ctx, c.editor.ReadLine)
 }
 
+func isYes(answer string) bool {
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
+}
+
 func (c *console) askSecret(ctx context.Context, prompt string) (string, error) {
 	return inRawMode(ctx, func() (string, error) { return c.editor.ReadPassword(prompt) })
 }

@@ -13,6 +13,8 @@ import (
 	"unicode"
 
 	"github.com/subosito/gotenv"
+
+	"github.com/earshot-mcp/earshot/core/message"
 )
 
 // file is one settings file. It begins with the values that are already there.
@@ -26,7 +28,7 @@ type file struct {
 func readFile(path string) (*file, error) {
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("read the present settings: %w", err)
+		return nil, fmt.Errorf("read the present settings (--dir names another folder): %w", err)
 	}
 	f := &file{path: path, existed: exists(path)}
 	if f.values, err = gotenv.Unmarshal(string(text)); err != nil {
@@ -42,6 +44,12 @@ func exists(path string) bool {
 
 // has reports whether a secret is set in either of its forms.
 func (f *file) has(name string) bool { return f.values[name] != "" || f.values[name+"_FILE"] != "" }
+
+// id returns a setting that is a Discord id, or zero.
+func (f *file) id(name string) message.ID {
+	id, _ := message.ParseID(strings.TrimSpace(f.values[name]))
+	return id
+}
 
 var (
 	plainWord     = regexp.MustCompile(`^[\w./:@,+=-]+$`)

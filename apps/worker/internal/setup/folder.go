@@ -16,6 +16,10 @@ import (
 )
 
 const (
+	botToken      = "DISCORD_TOKEN"
+	authorID      = "MCP_EVENTS_AUTHOR_ID"
+	guildID       = "MCP_EVENTS_GUILD_ID"
+	socketPath    = "MCP_EVENTS_SOCKET"
 	apiURL        = "DISCORD_API_URL"
 	publicURL     = "MCP_PUBLIC_URL"
 	owner         = "MCP_EVENTS_OWNER"
@@ -34,13 +38,24 @@ func openFolder(dir string) (f folder, err error) {
 	if f.dir, err = absolute(cmp.Or(dir, settings.Dir())); err != nil {
 		return f, fmt.Errorf("--dir: %w", err)
 	}
-	if err := os.MkdirAll(f.dir, 0o700); err != nil {
-		return f, fmt.Errorf("make the settings folder (--dir names another): %w", err)
-	}
 	if f.worker, err = readFile(filepath.Join(f.dir, "worker.env")); err == nil {
 		f.server, err = readFile(filepath.Join(f.dir, "server.env"))
 	}
 	return f, err
+}
+
+// prepare makes the folder, and proves that a file can be written there.
+func (f folder) prepare() error {
+	err := os.MkdirAll(f.dir, 0o700)
+	if err == nil {
+		var draft string
+		draft, err = (&file{path: f.worker.path}).stage()
+		_ = os.Remove(draft) // there is none after a failure
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write to the settings folder (--dir names another): %w", err)
+	}
+	return nil
 }
 
 // absolute takes ~ for $HOME, as the settings do.
@@ -74,7 +89,7 @@ func (f folder) confirm(ctx context.Context, c *console, force bool) error {
 	}
 	c.say("%s. Setup keeps the secrets and the settings that it does not ask about, but no comments.", found)
 	answer, err := c.ask(ctx, "Overwrite? [y/N]: ")
-	if err == nil && !slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)) {
+	if err == nil && !isYes(answer) {
 		return errStopped
 	}
 	return err
@@ -83,8 +98,8 @@ func (f folder) confirm(ctx context.Context, c *console, force bool) error {
 // setLocal sets what needs no answer from Discord. An option wins over the present value, and that over the default.
 func (f folder) setLocal(o Options) error {
 	worker := f.worker.values
-	name := cmp.Or(strings.TrimSpace(o.Owner), worker[owner], "me")
-	state, err := absolute(cmp.Or(strings.TrimSpace(o.StateDir), worker[stateDir], "~/.local/state/earshot"))
+	name := cmp.Or(strings.TrimSpace(o.Owner), worker[owner], f.server.values[owner], "me")
+	state, err := absolute(cmp.Or(strings.TrimSpace(o.StateDir), worker[stateDir], f.server.values[stateDir], "~/.local/state/earshot"))
 	if err != nil {
 		return fmt.Errorf("give --state-dir an absolute path: %w", err)
 	}
@@ -103,6 +118,10 @@ func (f folder) setLocal(o Options) error {
 		f.server.values[publicURL] = origin
 	}
 	for _, file := range f.files() {
+		// A socket that is spelled out in the state folder would stay behind when that moves.
+		if file.values[socketPath] == (settings.Link{StateDir: file.values[stateDir]}).DefaultSocket() {
+			delete(file.values, socketPath)
+		}
 		file.values[owner], file.values[stateDir] = name, state
 		if _, err := file.text(); err != nil {
 			return err
@@ -114,12 +133,12 @@ func (f folder) setLocal(o Options) error {
 // setAnswers sets the rest, and makes the secrets that are missing.
 func (f folder) setAnswers(token string, r Result, origin string) {
 	worker := f.worker.values
-	worker["DISCORD_TOKEN"], worker["DISCORD_TOKEN_FILE"] = token, ""
+	worker[botToken], worker["DISCORD_TOKEN_FILE"] = token, ""
 	worker["DISCORD_EXPECTED_BOT_ID"] = r.Bot.String()
-	worker["MCP_EVENTS_AUTHOR_ID"] = r.Author.String()
-	worker["MCP_EVENTS_GUILD_ID"] = ""
+	worker[authorID] = r.Author.String()
+	worker[guildID] = ""
 	if r.Guild != 0 {
-		worker["MCP_EVENTS_GUILD_ID"] = r.Guild.String()
+		worker[guildID] = r.Guild.String()
 	}
 	// An installation that has no key gets none: one that shares its store would lock the other workers out.
 	if !f.worker.existed {

@@ -1,8 +1,10 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,8 +33,11 @@ func (b bot) invite(ctx context.Context, c *console) (string, error) {
 	return link, nil
 }
 
-// chooseGuild returns the guild in which mentions count, or zero.
-func (b bot) chooseGuild(ctx context.Context, c *console, flag string) (message.ID, error) {
+// chooseGuild returns the guild in which mentions count, or zero. The present one is the default.
+func (b bot) chooseGuild(ctx context.Context, c *console, flag string, present message.ID) (message.ID, error) {
+	if flag == "" && !c.interactive {
+		flag = present.String()
+	}
 	if id, _ := message.ParseID(flag); id != 0 {
 		return id, b.checkMember(ctx, id)
 	}
@@ -44,8 +49,12 @@ func (b bot) chooseGuild(ctx context.Context, c *console, flag string) (message.
 		if err != nil {
 			return 0, fmt.Errorf("list the bot's guilds: %w", err)
 		}
-		answer, err := c.ask(ctx, offer(c, guilds))
-		if err != nil || answer == "0" || strings.EqualFold(answer, noGuild) || answer == "" && len(guilds) > 0 {
+		usual := strconv.Itoa(slices.IndexFunc(guilds, func(g discord.Guild) bool { return g.ID == present }) + 1)
+		answer, err := c.ask(ctx, offer(c, guilds, usual))
+		if len(guilds) > 0 {
+			answer = cmp.Or(answer, usual)
+		}
+		if err != nil || answer == "0" || strings.EqualFold(answer, noGuild) {
 			return 0, err
 		}
 		for i, guild := range guilds {
@@ -57,7 +66,7 @@ func (b bot) chooseGuild(ctx context.Context, c *console, flag string) (message.
 }
 
 // offer lists the choices, and returns the prompt that goes with them.
-func offer(c *console, guilds []discord.Guild) string {
+func offer(c *console, guilds []discord.Guild, usual string) string {
 	c.say("")
 	if len(guilds) == 0 {
 		c.say("The bot is in no guild yet.")
@@ -68,7 +77,7 @@ func offer(c *console, guilds []discord.Guild) string {
 	for i, guild := range guilds {
 		c.say("%3d  %s (%s)", i+1, guild.Name, guild.ID)
 	}
-	return "Guild number, or r to look again [0]: "
+	return "Guild number, or r to look again [" + usual + "]: "
 }
 
 // guilds waits out a rate limit, which an impatient user soon meets.
@@ -90,7 +99,7 @@ func (b bot) checkMember(ctx context.Context, guild message.ID) error {
 	case err == nil:
 		return nil
 	case message.FaultOf(err).Kind == message.Refused:
-		return fmt.Errorf("the bot is not in guild %s; invite it with the link above, or correct --guild", guild)
+		return fmt.Errorf("the bot is not in guild %s; invite it with the link above, or give --guild another id or none", guild)
 	}
 	return fmt.Errorf("look for the bot in guild %s: %w", guild, err)
 }

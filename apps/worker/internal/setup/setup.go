@@ -18,8 +18,8 @@ type Options struct {
 	Dir           string        `placeholder:"FOLDER" help:"Where to write (default: earshot in XDG_CONFIG_HOME or ~/.config)."`
 	Force         bool          `help:"Rewrite existing files without asking. Their secrets and other settings are kept."`
 	TokenStdin    bool          `help:"Read the bot token from the first line of standard input."`
-	Guild         string        `placeholder:"ID|none" help:"The guild in which mentions count (with no terminal: none)."`
-	Author        message.ID    `placeholder:"ID" help:"Your user id. Without it you DM a code to the bot."`
+	Guild         string        `placeholder:"ID|none" help:"The guild in which mentions count (with no terminal: the present one, or none)."`
+	Author        message.ID    `placeholder:"ID" help:"Your user id. Without it or a present one, you DM a code to the bot."`
 	Wait          time.Duration `default:"10m" help:"How long to wait for that code."`
 	Host          string        `enum:",chatgpt,claude-code,sdk,listen" default:"" placeholder:"NAME" help:"Whose snippet to print: chatgpt, claude-code, sdk or listen (with no terminal: listen)."`
 	PublicURL     string        `placeholder:"URL" help:"The server's public HTTPS address, which chatgpt needs."`
@@ -73,6 +73,9 @@ func run(ctx context.Context, o Options, c *console) (Result, error) {
 	if err := f.confirm(ctx, c, o.Force); err != nil {
 		return Result{}, err
 	}
+	if err := f.prepare(); err != nil {
+		return Result{}, err
+	}
 	h := host{name: o.Host, publicURL: f.server.values[publicURL]}
 	if o.PublicURL != "" {
 		h.name = cmp.Or(h.name, chatGPT)
@@ -83,7 +86,7 @@ func run(ctx context.Context, o Options, c *console) (Result, error) {
 		}
 	}
 
-	b, err := signIn(ctx, c, o.TokenStdin, f.worker.values[apiURL])
+	b, err := signIn(ctx, c, o.TokenStdin, strings.TrimSpace(f.worker.values[botToken]), f.worker.values[apiURL])
 	if err != nil {
 		return Result{}, err
 	}
@@ -91,10 +94,10 @@ func run(ctx context.Context, o Options, c *console) (Result, error) {
 	if r.Invite, err = b.invite(ctx, c); err != nil {
 		return Result{}, err
 	}
-	if r.Guild, err = b.chooseGuild(ctx, c, o.Guild); err != nil {
+	if r.Guild, err = b.chooseGuild(ctx, c, o.Guild, f.worker.id(guildID)); err != nil {
 		return Result{}, err
 	}
-	if r.Author, err = b.learnAuthor(ctx, c, o.Author, o.Wait); err != nil {
+	if r.Author, err = b.learnAuthor(ctx, c, o.Author, f.worker.id(authorID), o.Wait); err != nil {
 		return Result{}, err
 	}
 	if err := h.complete(ctx, c); err != nil {

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,12 +35,18 @@ type bot struct {
 	token  string
 }
 
-// signIn tries the token that was given. On a terminal it then asks until one is accepted.
-func signIn(ctx context.Context, c *console, fromStdin bool, api string) (bot, error) {
+// signIn tries the token that was given. On a terminal it then asks until one is accepted. The present
+// token is the default, since Discord shows none twice.
+func signIn(ctx context.Context, c *console, fromStdin bool, present, api string) (bot, error) {
 	token, err := givenToken(ctx, fromStdin)
+	prompt := "Bot token (not shown): "
 	switch {
 	case err != nil:
 		return bot{}, err
+	case token == "" && present != "" && !c.interactive:
+		token = present
+	case present != "":
+		prompt = "Bot token (not shown; Enter keeps the present one): "
 	case token == "" && !c.interactive:
 		return bot{}, errors.New("no bot token was given, and there is no terminal to ask on; " +
 			"set DISCORD_TOKEN or DISCORD_TOKEN_FILE, or pipe it in with --token-stdin")
@@ -48,11 +55,11 @@ func signIn(ctx context.Context, c *console, fromStdin bool, api string) (bot, e
 	}
 	for ; ; token = "" {
 		if token == "" {
-			if token, err = c.askSecret(ctx, "Bot token (not shown): "); err != nil {
+			if token, err = c.askSecret(ctx, prompt); err != nil {
 				return bot{}, err
 			}
 		}
-		b, err := tryToken(ctx, token, api)
+		b, err := tryToken(ctx, cmp.Or(token, present), api)
 		if !c.interactive || !errors.Is(err, errToken) {
 			return b, err
 		}
