@@ -272,6 +272,7 @@ func TestAnInheritedReplyIsToldAndNeverSentAgain(t *testing.T) {
 				e.Replies, want[id] = append(e.Replies, takeover.Reply{EventID: id, Text: "answer", State: state, Message: "42"}), status
 			}
 		}
+		pass(time.Minute) // or backfill would take the mentions for new ones
 		e.takeOver()
 		tools, channel := e.desk()
 		for id, status := range want {
