@@ -15,7 +15,8 @@ import (
 const (
 	subscriptionColumns = `id, owner, grant_id, name, arguments, url, state, cause, dialect, began, expires, refreshes,
 		secret, old_secret, old_secret_until, salt, start, reported,
-		done_position, done_check, lost_position, lost_check, told, refused, last_delivery, last_error, failed_since`
+		done_position, done_check, lost_position, lost_check, told, refused, last_delivery, last_error, failed_since,
+		earlier_after, earlier_through`
 	selectSubscriptions = `SELECT ` + subscriptionColumns + ` FROM earshot_subscriptions`
 	giveUpColumns       = `position, subscription, event_id, reason, status, time`
 	selectGiveUps       = `SELECT ` + giveUpColumns + ` FROM earshot_give_ups`
@@ -33,7 +34,7 @@ func subscriptionFields(s *subscription.Subscription) []any {
 		(*text)(&s.State), (*text)(&s.Cause), (*text)(&s.Dialect), (*millis)(&s.Began), (*millis)(&s.Expires), &s.Refreshes,
 		(*text)(&s.Secret), (*text)(&s.OldSecret), (*millis)(&s.OldSecretUntil), (*text)(&s.Salt), &s.Start, &s.Reported,
 		&p.Done.Position, &p.Done.Check, &p.Lost.Position, &p.Lost.Check, &p.Told, &p.Refused,
-		(*millis)(&p.LastDelivery), (*text)(&p.LastError), (*millis)(&p.FailedSince),
+		(*millis)(&p.LastDelivery), (*text)(&p.LastError), (*millis)(&p.FailedSince), &s.Earlier.After, &s.Earlier.Through,
 	}
 }
 

@@ -62,6 +62,7 @@ func TestFormat1IsReadBackWhole(t *testing.T) {
 		ID: "sub", Owner: "owner", Grant: "grant", Name: "note", Arguments: []byte(`{}`), URL: "https://example.com/hook",
 		State: subscription.Terminating, Cause: "revoked", Dialect: protocol.SEP, Began: at(6), Expires: at(7), Refreshes: 8,
 		Secret: "whsec_new", OldSecret: "whsec_old", OldSecretUntil: at(8), Salt: "salt", Start: 1, Reported: 2,
+		Earlier: subscription.Stretch{After: 9, Through: 10},
 		Progress: subscription.Progress{
 			Done: sixth, Lost: fifth, Told: 3, Refused: 4, LastDelivery: at(9), LastError: protocol.Timeout, FailedSince: at(10),
 		},

@@ -11,8 +11,9 @@ import (
 const (
 	subscriptionColumns = `id, owner, grant_id, name, arguments, url, state, cause, dialect, began, expires, refreshes,
 		secret, old_secret, old_secret_until, salt, start, reported,
-		done_position, done_check, lost_position, lost_check, told, refused, last_delivery, last_error, failed_since`
-	subscriptionValues = `?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?`
+		done_position, done_check, lost_position, lost_check, told, refused, last_delivery, last_error, failed_since,
+		earlier_after, earlier_through`
+	subscriptionValues = `?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?`
 	giveUpColumns      = `position, subscription, event_id, reason, status, time`
 )
 
@@ -23,7 +24,7 @@ func subscriptionFields(s *subscription.Subscription) []any {
 		(*millis)(&s.Began), (*millis)(&s.Expires), &s.Refreshes,
 		&s.Secret, &s.OldSecret, (*millis)(&s.OldSecretUntil), &s.Salt, &s.Start, &s.Reported,
 		&p.Done.Position, &p.Done.Check, &p.Lost.Position, &p.Lost.Check, &p.Told, &p.Refused,
-		(*millis)(&p.LastDelivery), &p.LastError, (*millis)(&p.FailedSince),
+		(*millis)(&p.LastDelivery), &p.LastError, (*millis)(&p.FailedSince), &s.Earlier.After, &s.Earlier.Through,
 	}
 }
 

@@ -73,6 +73,12 @@ func describeStatus(page *show.Page, s operator.Status) {
 	describeLosses(page, s)
 	page.Title("Replies")
 	reviewListCommand{}.describe(page, s.Review)
+	if n := s.Failed.Count; n > 0 {
+		page.Line(show.Bad("Refused by Discord: %d.", n), show.Plain("Mend the cause; `earshot-worker review release ID` then allows another try."))
+		for _, f := range s.Failed.Last {
+			page.Line(show.Plain("  %s  %s", f.EventID, f.Reason))
+		}
+	}
 	page.Title("Refusals")
 	describeRefusals(page, s)
 }
@@ -92,7 +98,7 @@ func workerRows(s operator.Status) (rows [][]show.Cell) {
 		case g.State == report.Standby:
 			row("Gateway", show.Plain("standby: another worker listens"))
 		case g.LastLoss == "":
-			row("Gateway", show.Bad("down, not connected yet; if that lasts, run `earshot-worker doctor`"))
+			row("Gateway", show.Bad("down while the worker starts or stops; if that lasts, run `earshot-worker doctor`"))
 		default:
 			row("Gateway", show.Bad("down, lost %s: %s", show.When(g.LostAt), g.LastLoss))
 		}
@@ -105,7 +111,7 @@ func stoppedCell(last []report.Worker) show.Cell {
 	case len(last) == 0:
 		return show.Bad("stopped")
 	case last[0].Stopped.IsZero():
-		return show.Bad("stopped without a word: it was killed, or could not reach its store")
+		return show.Bad("stopped without a word: it was killed or could not reach its store, or the store is a restored backup")
 	case last[0].Cause != "":
 		return show.Bad("stopped %s: %s", show.When(last[0].Stopped), last[0].Cause)
 	}

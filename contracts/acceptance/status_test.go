@@ -36,6 +36,9 @@ type status struct {
 		Last []struct{ EventID string }
 	} `json:"given_up"`
 	NeverDelivered struct{ Last []string } `json:"never_delivered"`
+	Failed         struct {
+		Last []struct{ EventID, Reason string }
+	} `json:"failed_replies"`
 }
 
 func (w *world) printed(app string, args ...string) string {
@@ -111,6 +114,18 @@ func TestStatusSaysWhyAMessageWasNotAnsweredAlsoAfterAStop(t *testing.T) {
 		require.Len(t, s.Subscriptions, 1)
 		assert.Equal(t, []any{1, "http_5xx"}, []any{s.Subscriptions[0].Lag, s.Subscriptions[0].LastError})
 	}
+}
+
+func TestStatusShowsAReplyThatDiscordRefused(t *testing.T) {
+	w := running(t)
+	id := w.dm("question")
+	w.discord.Fail(discordtest.CreateMessage, 1, discordtest.Refusal(http.StatusForbidden, 50007))
+	require.Equal(t, "failed", w.reply(id, "answer").Status)
+	assert.Regexp(t, `Refused by Discord: 1.*review release.*\n +`+id+` .*50007`, w.printed("worker", "status"))
+	require.Len(t, w.status().Failed.Last, 1)
+
+	w.operate(0, "review", "release", id)
+	assert.Empty(t, w.status().Failed.Last)
 }
 
 func TestStatusGivesTheCauseOfAStopAtCapacity(t *testing.T) {

@@ -109,6 +109,23 @@ func TestEachFateIsTold(t *testing.T) {
 	})
 }
 
+func TestWhatWasDeliveredStaysSoWhenTheSubscriptionBeginsAnew(t *testing.T) {
+	runEngine(t, func(e *engine) {
+		e.emit("early")
+		for _, eventID := range []string{"a", "b"} {
+			e.subscribe()
+			e.emit(eventID)
+			require.NoError(e, e.unsubscribe())
+		}
+		e.emit("between")
+		e.subscribe()
+		require.NoError(e, e.unsubscribe())
+		e.subscribe()
+		e.emit("c")
+		e.fates("early a b between c", "before_start delivered delivered before_start delivered")
+	})
+}
+
 func TestARewindWithdrawsTheGiveUpsThatItComesBackFor(t *testing.T) {
 	runEngine(t, func(e *engine) {
 		id := e.subscribe().ID

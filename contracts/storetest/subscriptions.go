@@ -34,6 +34,7 @@ func sub(id string) subscription.Subscription {
 		State: subscription.Terminating, Cause: "revoked" + awkwardText, Dialect: protocol.SEP, Began: at(1), Expires: at(2), Refreshes: 1 << 40,
 		Secret: "whsec_new" + awkwardText, OldSecret: "whsec_old" + awkwardText, OldSecretUntil: at(3),
 		Salt: "salt" + awkwardText, Start: 1<<40 + 1, Reported: 1<<40 + 2,
+		Earlier: subscription.Stretch{After: 1<<41 + 1, Through: 1<<41 + 2},
 		Progress: subscription.Progress{
 			Done: event.Point{Position: 1<<40 + 3, Check: math.MinInt64},
 			Lost: event.Point{Position: 1<<40 + 4, Check: math.MaxInt64},

@@ -58,10 +58,12 @@ func (s *Service) Fates(ctx context.Context, all []Subscription, e event.Entry) 
 		fate := Fate{Subscription: sub}
 		giveUp, gaveUp := giveUps[sub.ID]
 		switch ahead := e.Position > sub.Progress.Done.Position; {
-		case gaveUp && giveUp.Stands(sub):
+		case gaveUp && giveUp.stands(sub):
 			fate.Outcome, fate.GiveUp = GivenUp, giveUp
 		case !s.selects(sub, e):
 			fate.Outcome = Unauthorized
+		case e.Position <= sub.Start && sub.Earlier.After < e.Position && e.Position <= sub.Earlier.Through:
+			fate.Outcome = Delivered
 		case e.Position <= sub.Start:
 			fate.Outcome = BeforeStart
 		case ahead && sub.Live(s.config.Clock.Now()):
@@ -78,9 +80,28 @@ func (s *Service) Fates(ctx context.Context, all []Subscription, e event.Entry) 
 	return fates, nil
 }
 
-// Stands reports whether the give-up may still be the last word on its event. It is not once a rewind or
-// a replay has come back for the event.
-func (g GiveUp) Stands(sub Subscription) bool {
+// passed returns the last unbroken stretch that the subscription has been through.
+func (s Subscription) passed() Stretch {
+	latest := Stretch{s.Start, s.Progress.Done.Position}
+	switch {
+	case latest.After == latest.Through:
+		return s.Earlier
+	case latest.After <= s.Earlier.Through && s.Earlier.After <= latest.Through:
+		return Stretch{min(latest.After, s.Earlier.After), max(latest.Through, s.Earlier.Through)}
+	}
+	return latest
+}
+
+// Standing leaves out the give-ups that a rewind or a replay has come back for.
+func Standing(giveUps []GiveUp, all []Subscription) []GiveUp {
+	return slices.DeleteFunc(slices.Clone(giveUps), func(g GiveUp) bool {
+		sub, found := find(all, g.Subscription)
+		return found && !g.stands(sub)
+	})
+}
+
+// stands reports whether the give-up may still be the last word on its event.
+func (g GiveUp) stands(sub Subscription) bool {
 	return !g.Time.IsZero() && (g.Position <= sub.Start || g.Position <= sub.Progress.Lost.Position && !g.Time.Before(sub.Began))
 }
 

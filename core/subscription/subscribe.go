@@ -63,6 +63,7 @@ func (s *Service) apply(ctx context.Context, r request, start *event.Start) (res
 			return Change{Save: []Subscription{sub}}, nil
 		}
 		sub := begin(r, start.Point, random.Text(s.config.Random), now)
+		sub.Earlier = latest.passed()
 		// The subscriber's cursor may have passed a loss that it never heard of before it lapsed. Only
 		// the last loss is stored, and others may lie anywhere after the last one that it did hear of.
 		unheard := latest.OwesGap() && start.Position > max(latest.Start, latest.Progress.Told, latest.Reported)

@@ -51,7 +51,12 @@ type Subscription struct {
 	// Reported is the last loss that a refresh has reported as truncated.
 	Reported event.Position
 	Progress Progress
+	// Earlier is the last unbroken stretch that it passed before it began anew. Only Fates reads it.
+	Earlier Stretch
 }
+
+// Stretch is the entries after one position, up to and including another.
+type Stretch struct{ After, Through event.Position }
 
 // Progress is the part of a subscription that its sender writes.
 type Progress struct {

@@ -66,7 +66,9 @@ CREATE TABLE earshot_subscriptions (
     refused          bigint NOT NULL,
     last_delivery    bigint,
     last_error       bytea  NOT NULL,
-    failed_since     bigint
+    failed_since     bigint,
+    earlier_after    bigint NOT NULL,
+    earlier_through  bigint NOT NULL
 );
 
 CREATE TABLE earshot_give_ups (

@@ -61,7 +61,9 @@ CREATE TABLE earshot_subscriptions (
     refused          bigint NOT NULL,
     last_delivery    bigint,
     last_error       bytea  NOT NULL,
-    failed_since     bigint
+    failed_since     bigint,
+    earlier_after    bigint NOT NULL,
+    earlier_through  bigint NOT NULL
 );
 CREATE TABLE earshot_give_ups (
     position     bigint NOT NULL,
@@ -137,7 +139,7 @@ INSERT INTO earshot_entries VALUES (5, -55, 'event', 'note', 2000, 'guest', '{"t
 INSERT INTO earshot_sources VALUES ('guest', 1), ('', 1);
 INSERT INTO earshot_identity VALUES (true, -1, 'owner');
 INSERT INTO earshot_subscriptions VALUES ('sub', 'owner', 'grant', 'note', '{}', 'https://example.com/hook', 'terminating', 'revoked', 'sep',
-    6000, 7000, 8, 'whsec_new', 'whsec_old', 8000, 'salt', 1, 2, 6, 66, 5, -55, 3, 4, 9000, 'timeout', 10000);
+    6000, 7000, 8, 'whsec_new', 'whsec_old', 8000, 'salt', 1, 2, 6, 66, 5, -55, 3, 4, 9000, 'timeout', 10000, 9, 10);
 INSERT INTO earshot_give_ups VALUES (5, 'sub', 'event', 'http_5xx', 503, 11000);
 INSERT INTO earshot_marks VALUES ('dm', 21, 22, 12000);
 INSERT INTO earshot_replies VALUES ('event', 5, 31, 32, 'one two', 13000, true);

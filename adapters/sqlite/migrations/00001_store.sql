@@ -89,7 +89,9 @@ CREATE TABLE subscriptions (
     refused          INTEGER NOT NULL,
     last_delivery    INTEGER,
     last_error       TEXT    NOT NULL,
-    failed_since     INTEGER
+    failed_since     INTEGER,
+    earlier_after    INTEGER NOT NULL,
+    earlier_through  INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE give_ups (

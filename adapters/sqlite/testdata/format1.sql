@@ -87,7 +87,9 @@ CREATE TABLE subscriptions (
     refused          INTEGER NOT NULL,
     last_delivery    INTEGER,
     last_error       TEXT    NOT NULL,
-    failed_since     INTEGER
+    failed_since     INTEGER,
+    earlier_after    INTEGER NOT NULL,
+    earlier_through  INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE give_ups (
@@ -146,7 +148,7 @@ INSERT INTO entries VALUES
 INSERT INTO identity VALUES (1, '18446744073709551615', 'owner');
 INSERT INTO subscriptions VALUES (
     'sub', 'owner', 'grant', 'note', CAST('{}' AS BLOB), 'https://example.com/hook', 'terminating', 'revoked', 'sep', 6000, 7000, 8,
-    'whsec_new', 'whsec_old', 8000, 'salt', 1, 2, 6, 66, 5, -55, 3, 4, 9000, 'timeout', 10000
+    'whsec_new', 'whsec_old', 8000, 'salt', 1, 2, 6, 66, 5, -55, 3, 4, 9000, 'timeout', 10000, 9, 10
 );
 INSERT INTO give_ups VALUES (5, 'sub', 'event', 'http_5xx', 503, 11000);
 INSERT INTO marks VALUES ('dm', '21', '22', 12000);

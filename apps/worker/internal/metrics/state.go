@@ -73,7 +73,7 @@ func (c collector) collectStored(ctx context.Context, out scrape) error {
 	out.counter("earshot_log_entries_total", "Events and gaps ever recorded in the store.", int64(bounds.Head.Position))
 	out.gauge("earshot_events_stored", "Events that the store holds.", int64(bounds.Events))
 	out.gauge("earshot_gaps_stored", "Gaps that the store holds.", int64(bounds.Head.Position-bounds.Floor.Position)-int64(bounds.Events))
-	out.gauge("earshot_give_ups_stored", "Deliveries of stored events that were given up, counted up to 1000.", int64(len(giveUps)))
+	out.gauge("earshot_give_ups_stored", "Deliveries of stored events that were given up, counted up to 1000.", int64(len(subscription.Standing(giveUps, all))))
 	out.gauge("earshot_replies_unsettled", "Replies that need review or are being sent.", int64(len(unsettled)))
 	if !pass.IsZero() {
 		out.gauge("earshot_backfill_timestamp_seconds", "When the last complete backfill began.", pass.Unix())

@@ -83,6 +83,9 @@ func (b *Bench) findEvent(ctx context.Context, given string) (event.Entry, error
 			return event.Entry{}, fmt.Errorf("%s is past retention, but its reply is still in `earshot-worker review list`", id)
 		}
 	}
+	if _, _, ok := inbox.ParseEventID(eventIDs(given)[0]); !ok {
+		return event.Entry{}, fmt.Errorf("%q is not an eventId, nor a Discord message's id or link; see `earshot-worker events list`", given)
+	}
 	return event.Entry{}, fmt.Errorf("the log has no event %q: the message was refused, has not been seen yet, or is past retention; "+
 		"`earshot-worker status` counts refusals by their reason", given)
 }

@@ -5,6 +5,7 @@ package operator
 import (
 	"fmt"
 	"net/url"
+	"path"
 	"strings"
 
 	"github.com/earshot-mcp/earshot/core/message"
@@ -12,9 +13,12 @@ import (
 
 // pick returns the one item whose id begins with the prefix. kind is the singular of its command's name.
 func pick[T any](kind string, items []T, id func(T) string, prefix string) (none T, _ error) {
+	if prefix == "" {
+		return none, fmt.Errorf("give more of the %s's id; see `earshot-worker %[1]ss list`", kind)
+	}
 	var found []T
 	for _, item := range items {
-		if prefix != "" && strings.HasPrefix(id(item), prefix) {
+		if strings.HasPrefix(id(item), prefix) {
 			found = append(found, item)
 		}
 	}
@@ -29,9 +33,11 @@ func pick[T any](kind string, items []T, id func(T) string, prefix string) (none
 
 const dmPrefix, mentionPrefix = "discord_dm_", "discord_mention_"
 
-// eventIDs returns what the operator may mean: an eventId, or the events that a message id could have become.
+// eventIDs returns what the operator may mean: an eventId, or the events that a message's id or link could have become.
 func eventIDs(given string) []string {
-	given = strings.TrimSpace(given)
+	if given = strings.TrimSpace(given); strings.Contains(given, ".com/channels/") {
+		given = path.Base(given)
+	}
 	if id, err := message.ParseID(given); err == nil {
 		return []string{dmPrefix + id.String(), mentionPrefix + id.String()}
 	}

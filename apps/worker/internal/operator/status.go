@@ -15,6 +15,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/lease"
 	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/reply"
 	"github.com/earshot-mcp/earshot/core/report"
 	"github.com/earshot-mcp/earshot/core/subscription"
 )
@@ -40,11 +41,12 @@ type Status struct {
 	Streams       int            `json:"streams"`
 	Contested     []string       `json:"contested"` // the event types on which two agents may act
 
-	GivenUp     Tally[GiveUp] `json:"given_up"`
-	Undelivered Tally[string] `json:"never_delivered"` // among the recent entries
-	Gaps        int           `json:"gaps"`            // among the recent entries
-	Recent      int           `json:"recent"`
-	Review      []Doubt       `json:"review"`
+	GivenUp     Tally[GiveUp]  `json:"given_up"`
+	Undelivered Tally[string]  `json:"never_delivered"` // among the recent entries
+	Gaps        int            `json:"gaps"`            // among the recent entries
+	Failed      Tally[Failure] `json:"failed_replies"`  // among the recent entries
+	Recent      int            `json:"recent"`
+	Review      []Doubt        `json:"review"`
 
 	Refusals map[inbox.Reason]int    `json:"refusals"`
 	Hints    map[inbox.Reason]string `json:"hints"`
@@ -68,6 +70,12 @@ type GiveUp struct {
 	Reason       protocol.Reason `json:"reason"`
 	Status       int             `json:"http_status,omitempty"`
 	Time         time.Time       `json:"time"`
+}
+
+// Failure is a reply that Discord refused.
+type Failure struct {
+	EventID string `json:"eventId"`
+	Reason  string `json:"reason"`
 }
 
 // Status gathers from the store and from the workers.
@@ -132,28 +140,25 @@ func (b *Bench) crew(ctx context.Context) (report.Crew, error) {
 	return report.CrewOf(roster, local, func(run string) bool { return roll[run] }), err
 }
 
-// giveUps leaves out those that a rewind or a replay has come back for.
 func (b *Bench) giveUps(ctx context.Context, all []subscription.Subscription, floor event.Position) (Tally[GiveUp], error) {
 	stored, err := b.Store.GiveUps(ctx, floor, maxGiveUps)
 	var standing []GiveUp
-	for _, g := range stored {
-		i := slices.IndexFunc(all, func(sub subscription.Subscription) bool { return sub.ID == g.Subscription })
-		if i < 0 || g.Stands(all[i]) {
-			standing = append(standing, GiveUp{g.EventID, g.Subscription, g.Reason, g.Status, g.Time})
-		}
+	for _, g := range subscription.Standing(stored, all) {
+		standing = append(standing, GiveUp{g.EventID, g.Subscription, g.Reason, g.Status, g.Time})
 	}
 	counted := tally(standing)
 	counted.More = len(stored) == maxGiveUps
 	return counted, err
 }
 
-// lookAtRecent finds the gaps, and the events that no webhook has got or will get and that nobody answered.
+// lookAtRecent finds the gaps, the failed replies, and the events that no webhook has got or will get and that nobody answered.
 func (b *Bench) lookAtRecent(ctx context.Context, s *Status, all []subscription.Subscription, head event.Position) error {
 	_, entries, err := b.Store.Read(ctx, max(head-maxRecent, 0), maxRecent)
 	if err != nil {
 		return err
 	}
 	var undelivered []string
+	var failed []Failure
 	for _, entry := range entries {
 		e, err := b.describeEvent(ctx, entry, all, false)
 		if err != nil {
@@ -167,8 +172,11 @@ func (b *Bench) lookAtRecent(ctx context.Context, s *Status, all []subscription.
 			s.Gaps++
 		case e.Authorized && !served && e.Reply == nil:
 			undelivered = append(undelivered, e.ID)
+		case e.Reply != nil && e.Reply.State == reply.Failed:
+			i := slices.IndexFunc(e.Reply.Parts, func(p Part) bool { return p.State == reply.Failed })
+			failed = append(failed, Failure{e.ID, e.Reply.Parts[i].Reason})
 		}
 	}
-	s.Recent, s.Undelivered = len(entries), tally(undelivered)
+	s.Recent, s.Undelivered, s.Failed = len(entries), tally(undelivered), tally(failed)
 	return nil
 }
