@@ -21,6 +21,7 @@ import (
 // The reasons for which a file is refused.
 var (
 	ErrNotAStore   = errors.New("the file is not an Earshot store")
+	ErrDamaged     = errors.New("the file is damaged; move it away and restore a backup")
 	ErrNewerFormat = errors.New("a newer version of Earshot wrote the file")
 )
 
@@ -41,6 +42,9 @@ type fileKind struct {
 
 func (k fileKind) open(ctx context.Context, path string) (_ *database, err error) {
 	defer func() {
+		if cause, ok := errors.AsType[*sqlite.Error](err); ok && cause.Code()&0xff == sqlite3.SQLITE_CORRUPT {
+			err = ErrDamaged
+		}
 		if err != nil {
 			err = fmt.Errorf("open %s: %w", path, err)
 		}

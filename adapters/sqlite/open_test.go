@@ -68,6 +68,10 @@ func TestARefusedFileIsLeftAsItWas(t *testing.T) {
 		"no database": {func(t *testing.T, path string) {
 			require.NoError(t, os.WriteFile(path, []byte("a shopping list"), 0o600))
 		}, ErrNotAStore, "not an SQLite database"},
+		"a copy that was cut short": {func(t *testing.T, path string) {
+			require.NoError(t, openAt(t, path).Close())
+			require.NoError(t, os.Truncate(path, 8192))
+		}, ErrDamaged, "restore a backup"},
 		"a newer format": {func(t *testing.T, path string) {
 			require.NoError(t, openAt(t, path).Close())
 			runSQL(t, path, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, 1)`)

@@ -29,7 +29,7 @@ type Store struct {
 }
 
 // Open opens the store at path, creating or upgrading it as needed, and makes its files private to
-// the user. It refuses other files with ErrNotAStore or ErrNewerFormat, and leaves them as they are.
+// the user. It refuses other files with ErrNotAStore, ErrDamaged or ErrNewerFormat, and leaves them as they are.
 // With no upgrade due it writes nothing, and waits for no writer.
 func Open(ctx context.Context, path string) (*Store, error) {
 	db, err := storeKind.open(ctx, path)

@@ -11,8 +11,6 @@ import (
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
-const minTokenLength = 32
-
 type config struct {
 	settings.Link // without a socket, Events are off
 
@@ -37,7 +35,7 @@ func readConfig(r *settings.Reader, serve *serveCommand) (config, error) {
 	}
 	if serve.HTTP {
 		const name, fix = "DISCORD_MCP_ACCESS_TOKEN", "a secret of 32 characters or more, such as the output of: openssl rand -hex 32"
-		if c.token = r.Secret(name); utf8.RuneCountInString(c.token) < minTokenLength {
+		if c.token = r.Secret(name); utf8.RuneCountInString(c.token) < settings.MinTokenLength {
 			r.Wrong(name, "is needed for HTTP, and must be %s", fix)
 		}
 		c.origin = readOrigin(r, c.Link)

@@ -26,18 +26,21 @@ func (backupCommand) Help() string {
 
 To restore, stop the worker, remove earshot.sqlite, earshot.sqlite-wal and earshot.sqlite-shm from the state folder, and put a copy of the backup there as earshot.sqlite. For Postgres, then run "earshot-worker copy-store --to URL" with MCP_EVENTS_DATABASE_URL set to that same, empty database.
 
-At the next start, backfill recovers the messages since the backup, as far back as MCP_EVENTS_BACKFILL. Revocations made since are forgotten.`
+At the next start, backfill recovers the messages since the backup, as far back as MCP_EVENTS_BACKFILL. They are delivered again, and not answered twice. Revocations made since are forgotten.`
 }
 
 func (command backupCommand) Run(ctx context.Context, cli *cli) error {
+	if command.File == "-" {
+		return errors.New("a backup cannot go to standard output; name a file")
+	}
 	if _, err := os.Lstat(command.File); err == nil {
 		return fmt.Errorf("%q exists, and is left as it is; name a new file", command.File)
 	}
 	return operator.Report(ctx, cli.EnvFile, command.Flags,
 		func(b *operator.Bench) (transfer.Counts, error) { return backUp(ctx, b.Store, command.File) },
 		func(page *show.Page, counts transfer.Counts) {
-			page.Line(show.Good("Saved and verified %d log entries, %d subscriptions, %d replies and %d marks in %s.",
-				counts.Entries, counts.Subscriptions, counts.Replies, counts.Marks, command.File))
+			page.Line(show.Good("Saved and verified %s (log entries: %d, subscriptions: %d, replies: %d).",
+				command.File, counts.Entries, counts.Subscriptions, counts.Replies))
 		})
 }
 

@@ -16,7 +16,7 @@ type doctorCommand struct {
 }
 
 func (doctorCommand) Help() string {
-	return "Run it as the worker's user, whether or not the worker runs. It changes nothing, sends no message and opens no gateway session. " +
+	return "Run it as the worker's user, whether or not the worker runs. It writes no data, sends no message and opens no gateway session. " +
 		"Each note and failure comes with its fix, and only a failure makes it exit with 1."
 }
 

@@ -64,6 +64,7 @@ func TestEventsTellsWhatBecameOfEachMessageWhetherOrNotTheWorkerRuns(t *testing.
 		}
 		assert.Equal(t, []string{early + " before_start", answered + " delivered sent", refused + " given_up", waiting + " pending", mention}, stories)
 		assert.Equal(t, mention, printed[shownEvent](w, "events", "show", messageOf(mention)).EventID)
+		assert.Equal(t, early, printed[shownEvent](w, "events", "show", "https://discord.com/channels/@me/1/"+messageOf(early)).EventID)
 		assert.Contains(t, w.operate(0, "events", "show", answered), receipt.MessageID)
 		assert.Regexp(t, `given up .*\(410\).* --to `+refused, w.operate(0, "events", "show", refused))
 		assert.Regexp(t, `^\s*EVENT .*\n`+mention+` .*no subscription +none\n$`, w.operate(0, "events", "list", "--limit", "1"))
@@ -111,15 +112,17 @@ func TestCommandsNameEachMistake(t *testing.T) {
 	w.reply(mention, "answer")
 	for _, c := range [][]string{
 		{"the log has no event", "events", "show", "123"},
-		{`"'; --\x1b"`, "events", "show", "'; --\x1b"},
+		{`"'; --\x1b" is not an eventId`, "events", "show", "'; --\x1b"},
 		{"from 1 to 1000", "events", "list", "--limit", "0"},
 		{"no reply to", "review", "sent", "discord_dm_1"},
 		{"nothing to review", "review", "release", mention},
 		{"2 subscriptions have an id that begins", "subscriptions", "revoke", shared},
-		{"no subscription has", "subscriptions", "revoke", "sub_"},
+		{"give more of the subscription's id", "subscriptions", "revoke", "sub_"},
+		{"no subscription has", "subscriptions", "revoke", "sub_z"},
 		{"the log has no event", "subscriptions", "rewind", id, "--to", "123"},
 		{"another type", "subscriptions", "rewind", id, "--to", mention},
-		{"no grant has", "grants", "revoke", ""},
+		{"no grant has", "grants", "revoke", "z"},
+		{"name a file", "backup", "-"},
 		{"a folder that exists", "backup", filepath.Join(w.home, "absent", "backup")},
 	} {
 		assert.Contains(t, w.operate(1, c[1:]...), c[0])
@@ -281,7 +284,7 @@ func TestABackupOfARunningWorkerRestoresAndBackfillClosesTheDistance(t *testing.
 
 	folder := t.TempDir()
 	file := filepath.Join(folder, "my backup?.sqlite")
-	assert.Contains(t, w.operate(0, "backup", file), "1 subscriptions, 1 replies")
+	assert.Contains(t, w.operate(0, "backup", file), "subscriptions: 1, replies: 1")
 	assert.Contains(t, w.operate(1, "backup", file), "exists")
 	assert.Equal(t, os.FileMode(0o600), must(os.Stat(file))(t).Mode().Perm())
 	assert.Len(t, must(os.ReadDir(folder))(t), 1)

@@ -240,6 +240,11 @@ func TestDoctorComparesTheServersSettings(t *testing.T) {
 	assert.Contains(t, diagnose("me", w.stateDir).text("ok"), "server settings: owner and socket agree")
 	assert.Regexp(t, `^server settings: .*MCP_EVENTS_OWNER.* => set it to "me"`, diagnose("you", w.stateDir).text("failure"))
 	assert.Regexp(t, "^server settings: .*socket.* => set MCP_EVENTS_SOCKET", diagnose("me", w.home).text("failure"))
+
+	odd := diagnose("me", w.stateDir+"\nDISCORD_MCP_ACCESS_TOKEN=PRIVATE\nMCP_WRITE_MODE=preview\nMCP_EVENTS_GUILDID=1\nHTTPS_PROXY=")
+	assert.Regexp(t, "^server settings: DISCORD_MCP_ACCESS_TOKEN has fewer than 32", odd.text("failure"))
+	assert.Regexp(t, "MCP_EVENTS_GUILDID is not a setting.*\n.*preview, so no reply", odd.text("note"))
+	assert.NotContains(t, odd.text("note"), "HTTPS_PROXY")
 }
 
 func TestDoctorOnlyNotesWhatMayBeMeant(t *testing.T) {

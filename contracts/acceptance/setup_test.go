@@ -236,6 +236,10 @@ func TestASecondSetupChangesOnlyWhatItIsTold(t *testing.T) {
 		require.Zero(t, k.exit(), k.seen)
 		assert.Equal(t, strings.Replace(before, "AUTHOR_ID="+d.AuthorID, "AUTHOR_ID="+author, 1), string(must(os.ReadFile(workerFile))(t)))
 	}
+
+	assert.NotContains(t, stderr, "has changed")
+	_, _, stderr = w.scriptedSetup("", nil, "--force", "--owner", "other")
+	assert.Contains(t, stderr, "MCP_EVENTS_OWNER has changed")
 }
 
 func TestWithoutATerminalSetupAsksNothingAndNamesTheFix(t *testing.T) {

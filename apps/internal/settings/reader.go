@@ -131,7 +131,7 @@ func (r *Reader) Err() error {
 	}
 	source := r.path
 	if !r.found {
-		source += ", which does not exist"
+		source += ", which does not exist; `earshot-worker setup` writes it"
 	}
 	return fmt.Errorf("wrong settings (read from the environment, then from %s):\n  %s", source, strings.Join(r.problems, "\n  "))
 }

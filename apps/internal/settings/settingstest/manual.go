@@ -50,6 +50,12 @@ func Check[C any](t *testing.T, page, section, required string, read func(*setti
 
 	unset, r := load(required)
 	assert.ElementsMatch(t, documented, slices.Compact(slices.Sorted(slices.Values(r.Asked()))))
+	var all string
+	for _, name := range documented {
+		all += name + "=\n"
+	}
+	_, r = load(all + required)
+	assert.Empty(t, r.Unknown())
 	for _, match := range rows {
 		if value := plainDefault.FindStringSubmatch(match[2]); value != nil {
 			set, _ := load(required + "\n" + match[1] + "=" + value[1] + value[2])

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 
@@ -27,6 +28,7 @@ func (r *Report) settings(workerFile, serverFile string) (c config.Config, valid
 	}
 	r.check("settings file").privateFile(path, c.Token, c.DatabaseURL, c.EncryptionKey)
 	if reader, err := settings.Load(workerFile, "worker.env"); err == nil {
+		r.check("settings").surprises(reader, path)
 		r.secretFiles(reader, "DISCORD_TOKEN", "MCP_EVENTS_DATABASE_URL", "MCP_EVENTS_ENCRYPTION_KEY")
 	}
 	if err == nil {
@@ -40,6 +42,16 @@ func (c check) wrongSettings(err error, fix string) {
 	lines := strings.Split(err.Error(), "\n")
 	for _, problem := range lines[min(1, len(lines)-1):] {
 		c.fail(strings.TrimSpace(problem), fix)
+	}
+}
+
+// surprises notes what is valid, and may yet be why a message is not answered.
+func (c check) surprises(reader *settings.Reader, path string) {
+	for _, name := range reader.Unknown() {
+		c.note(name+" is not a setting of Earshot, so it has no effect", "correct or remove it in "+path)
+	}
+	if reader.Policy().Preview {
+		c.note("MCP_WRITE_MODE is preview, so no reply is sent", "unset it, unless that is meant")
 	}
 }
 
@@ -90,6 +102,10 @@ func (r *Report) serverSettings(c config.Config, path string) {
 	var link settings.Link
 	if err == nil {
 		link = reader.Link()
+		check.surprises(reader, path)
+		if token := reader.Text("DISCORD_MCP_ACCESS_TOKEN"); token != "" && utf8.RuneCountInString(token) < settings.MinTokenLength {
+			reader.Wrong("DISCORD_MCP_ACCESS_TOKEN", "has fewer than %d characters, so the server refuses to serve HTTP", settings.MinTokenLength)
+		}
 		err = reader.Err()
 	}
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 
 const (
 	botToken      = "DISCORD_TOKEN"
+	botID         = "DISCORD_EXPECTED_BOT_ID"
 	authorID      = "MCP_EVENTS_AUTHOR_ID"
 	guildID       = "MCP_EVENTS_GUILD_ID"
 	socketPath    = "MCP_EVENTS_SOCKET"
@@ -134,7 +135,7 @@ func (f folder) setLocal(o Options) error {
 func (f folder) setAnswers(token string, r Result, origin string) {
 	worker := f.worker.values
 	worker[botToken], worker["DISCORD_TOKEN_FILE"] = token, ""
-	worker["DISCORD_EXPECTED_BOT_ID"] = r.Bot.String()
+	worker[botID] = r.Bot.String()
 	worker[authorID] = r.Author.String()
 	worker[guildID] = ""
 	if r.Guild != 0 {
@@ -176,6 +177,19 @@ func (f folder) warnOfEnvironment(c *console) {
 		value := strings.TrimSpace(os.Getenv(name))
 		if value != "" && value != written[name] && name != "DISCORD_TOKEN_FILE" {
 			c.say("Note: %s differs in the environment, which wins over the files.", name)
+		}
+	}
+}
+
+// warnOfStore compares worker.env with what it held before.
+func (f folder) warnOfStore(c *console, before map[string]string) {
+	now := f.worker.values
+	if old, _ := absolute(before[stateDir]); old != now[stateDir] {
+		return
+	}
+	for _, name := range []string{botID, owner} {
+		if before[name] != "" && before[name] != now[name] {
+			c.say("Note: %s has changed, and a store that was made before refuses that. Change it back, or give another --state-dir.", name)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -66,6 +67,7 @@ func run(ctx context.Context, o Options, c *console) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	before := maps.Clone(f.worker.values)
 	// All that can be refused without Discord is refused before the user has spent any effort.
 	if err := errors.Join(o.check(), f.setLocal(o)); err != nil {
 		return Result{}, err
@@ -109,6 +111,7 @@ func run(ctx context.Context, o Options, c *console) (Result, error) {
 		return Result{}, fmt.Errorf("write the settings: %w", err)
 	}
 	f.warnOfEnvironment(c)
+	f.warnOfStore(c, before)
 	r.Host = h.name
 	r.Next, err = h.nextSteps(f)
 	return r, err

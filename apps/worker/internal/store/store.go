@@ -73,7 +73,7 @@ func (p Place) Open(ctx context.Context) (Store, error) {
 	} else {
 		store, err = sqlite.Open(ctx, string(p))
 	}
-	for _, lasting := range []error{sqlite.ErrNewerFormat, sqlite.ErrNotAStore, postgres.ErrNewerFormat, postgres.ErrRefused} {
+	for _, lasting := range []error{sqlite.ErrNewerFormat, sqlite.ErrNotAStore, sqlite.ErrDamaged, postgres.ErrNewerFormat, postgres.ErrRefused} {
 		if errors.Is(err, lasting) {
 			return nil, program.Lasting(err)
 		}
