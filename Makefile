@@ -7,7 +7,7 @@ BINDIR  ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(shell go en
 LINTER  ?= $(or $(wildcard $(CURDIR)/.tools/bin/golangci-lint),golangci-lint)
 INTEROP := contracts/acceptance/interop
 
-.PHONY: fuzz build examples demo run install dist test interop chaos lint tidy clean
+.PHONY: fuzz build examples demo run install dist test interop bench soak chaos lint tidy clean
 
 build:
 	$(BUILD) -o bin/earshot-worker ./apps/worker
@@ -41,9 +41,16 @@ test:
 interop: $(INTEROP)/node_modules/.package-lock.json
 	go test ./contracts/acceptance -tags interop -count=1 -parallel 8 -run Interop $(ARGS)
 
-$(INTEROP)/node_modules/.package-lock.json: $(INTEROP)/package.json $(INTEROP)/package-lock.json
+# ARGS can pick measures, a store or a chart: make bench ARGS='-only race,idle -chart docs/performance.svg'
+bench: scripts/bench/typescript/node_modules/.package-lock.json
+	@go run ./scripts/bench $(ARGS)
+
+soak:
+	@go run ./scripts/bench -only backlog,soak $(ARGS)
+
+%/node_modules/.package-lock.json: %/package.json %/package-lock.json
 	@command -v npm >/dev/null || { echo "this needs Node 20 or later, with npm"; exit 1; }
-	cd $(INTEROP) && npm ci
+	cd $* && npm ci
 
 # ARGS can pick one store, override the kills or repeat a seed: make chaos ARGS='-store postgres -kills 50 -seed 7'
 CHAOS := go test ./contracts/acceptance -count=1 -v -timeout 0 -run Chaos -kills 200

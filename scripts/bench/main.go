@@ -1,0 +1,94 @@
+// Command bench measures Earshot's binaries beside other ways to do their job, from a gateway frame to
+// a verified webhook. docs/performance.md gives the method. It needs Linux, Node and a Postgres server.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+)
+
+type options struct {
+	measures     []string
+	earshot      string // the contestant of the measures that take only one
+	rounds       int
+	paced, burst int
+	soak         time.Duration
+	chart        string
+}
+
+var measures = map[string]func(context.Context, *lab, *report) error{
+	"race": race, "idle": idle, "scale": scale, "crowd": crowd, "noise": noise, "backlog": backlog, "soak": soak,
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	o, err := parse()
+	if err == nil {
+		err = run(ctx, o, &report{out: os.Stdout})
+	}
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func parse() (o options, err error) {
+	only := flag.String("only", "race,idle,scale,crowd,noise", "the `measures` to take; there are also backlog and soak")
+	store := flag.String("store", "sqlite", "sqlite or postgres: the store of every measure but race and idle, which take both")
+	flag.IntVar(&o.rounds, "rounds", 5, "how often each contestant is measured")
+	flag.IntVar(&o.paced, "paced", 60, "the events in one paced turn")
+	flag.IntVar(&o.burst, "burst", 5000, "the events in one burst")
+	flag.DurationVar(&o.soak, "soak", 10*time.Minute, "the length of the soak")
+	flag.StringVar(&o.chart, "chart", "", "write a chart to this SVG `file`")
+	flag.Parse()
+	o.measures = strings.Split(*only, ",")
+	for _, name := range o.measures {
+		if measures[name] == nil {
+			return o, fmt.Errorf("there is no measure %q; see -help", name)
+		}
+	}
+	if o.earshot = map[string]string{"sqlite": onSQLite, "postgres": onPostgres}[*store]; o.earshot == "" {
+		return o, fmt.Errorf("-store is sqlite or postgres, not %q", *store)
+	}
+	if min(o.rounds, o.paced, o.burst) < 1 || o.soak < time.Second {
+		return o, errors.New("-rounds, -paced and -burst must be 1 or more, and -soak 1s or more")
+	}
+	return o, nil
+}
+
+// run fails if an event is lost, or if Earshot repeats or reorders one. A missed target is only reported.
+func run(ctx context.Context, o options, r *report) error {
+	if runtime.GOOS != "linux" {
+		return errors.New("this runs on Linux only: it reads memory and CPU time from /proc")
+	}
+	// The binaries are to be those of make build.
+	if err := os.Setenv("CGO_ENABLED", "0"); err != nil {
+		return err
+	}
+	l, err := openLab(ctx, o)
+	defer l.close()
+	if err != nil {
+		return err
+	}
+	began := time.Now()
+	_, _ = fmt.Fprintf(r.out, "%d cores, %s. Each cell is the median of %d rounds, and their range.\n", runtime.NumCPU(), runtime.Version(), o.rounds)
+	for _, name := range o.measures {
+		if err := errors.Join(measures[name](ctx, l, r), l.dismiss()); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	r.conclude(l.accounts)
+	_, _ = fmt.Fprintf(r.out, "\nThis took %s.\n", time.Since(began).Round(time.Second))
+	if o.chart == "" {
+		return nil
+	}
+	return writeChart(o.chart, r.tables)
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/earshot-mcp/earshot/apps/demo/launch"
+)
+
+const withMetrics = "MCP_EVENTS_METRICS_ADDR=127.0.0.1:0"
+
+// resident returns the MiB that processes hold together, the pages of their binaries included.
+func resident(processes ...*launch.Process) (mib float64, err error) {
+	for _, process := range processes {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
+		if err != nil {
+			return 0, err
+		}
+		kib, err := numberAfter(string(status), "VmRSS:")
+		if err != nil {
+			return 0, err
+		}
+		mib += kib / 1024
+	}
+	return mib, nil
+}
+
+// busy returns how long the threads of processes have run. The counters in /proc/PID/stat would be too coarse.
+func busy(processes ...*launch.Process) (total time.Duration, err error) {
+	for _, process := range processes {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", process.Pid)) // the pattern is well-formed
+		if len(threads) == 0 {
+			return 0, fmt.Errorf("process %d has no schedstat: it has ended, or this is not Linux", process.Pid)
+		}
+		for _, thread := range threads {
+			var nanoseconds int64
+			text, err := os.ReadFile(thread)
+			if err == nil {
+				_, err = fmt.Sscan(string(text), &nanoseconds)
+			}
+			if err != nil {
+				return 0, err
+			}
+			total += time.Duration(nanoseconds)
+		}
+	}
+	return total, nil
+}
+
+// metric asks a worker that was started withMetrics.
+func (e *entrant) metric(ctx context.Context, name string) (float64, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.metrics+"/metrics", nil)
+	if err != nil {
+		return 0, err
+	}
+	page, err := fetch(request)
+	if err != nil {
+		return 0, err
+	}
+	return numberAfter(page, name+" ")
+}
+
+// commits counts the worker's commits during work, with those that it puts off for a moment.
+func (e *entrant) commits(ctx context.Context, work func() error) (float64, error) {
+	if e.metrics == "" {
+		return 0, work()
+	}
+	const counter = "earshot_store_commits_total"
+	before, err := e.metric(ctx, counter)
+	if err == nil {
+		err = work()
+	}
+	if err != nil {
+		return 0, err
+	}
+	time.Sleep(settle)
+	after, err := e.metric(ctx, counter)
+	return after - before, err
+}
+
+func numberAfter(text, lineStart string) (number float64, err error) {
+	_, rest, _ := strings.Cut(text, "\n"+lineStart)
+	if _, err := fmt.Sscan(rest, &number); err != nil {
+		return 0, fmt.Errorf("read %s: %w", lineStart, err)
+	}
+	return number, nil
+}
