@@ -6,6 +6,8 @@ package main
 
 import (
 	"context"
+	"os"
+	"runtime/debug"
 
 	"github.com/alecthomas/kong"
 
@@ -39,6 +41,10 @@ func (runCommand) Run(ctx context.Context, cli *cli) error {
 	c, err := config.Load(cli.EnvFile)
 	if err != nil {
 		return err
+	}
+	// The heap is so small that a burst would otherwise spend a seventh of its time on collections.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200)
 	}
 	return daemon.Run(ctx, c, program.Logger(c.LogLevel))
 }

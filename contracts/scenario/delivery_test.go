@@ -1,7 +1,10 @@
 package scenario
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -11,6 +14,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/callback"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/subscription"
 )
 
 func TestARetriedEventKeepsItsIDAndHoldsBackLaterOnes(t *testing.T) {
@@ -94,6 +98,40 @@ func TestACrashRepeatsAtMost64Events(t *testing.T) {
 			require.LessOrEqual(e, i+1-int(all[0].Progress.Done.Position), 64)
 		}
 		require.Len(e, crashes, 200)
+	})
+}
+
+// savingStore takes a while to change subscriptions, and may then fail.
+type savingStore struct {
+	subscription.Store
+	failing atomic.Bool
+}
+
+func (s *savingStore) ChangeSubscriptions(ctx context.Context, plan func([]subscription.Subscription) (subscription.Change, error)) error {
+	if time.Sleep(time.Millisecond); s.failing.Load() {
+		return errors.New("the disk is full")
+	}
+	return s.Store.ChangeSubscriptions(ctx, plan)
+}
+
+func TestABurstGoesOnWhileProgressIsSavedAndStopsAt64IfItIsNot(t *testing.T) {
+	runEngine(t, func(e *engine) {
+		e.subscribe()
+		e.stop()
+		e.take()
+		store := &savingStore{Store: e.store}
+		store.failing.Store(true)
+		for i := range 200 {
+			e.emit(fmt.Sprint(i))
+		}
+		e.startWith(store)
+		require.Len(e, e.take(), 64, "no time has passed, so the first save is still under way")
+		pass(10 * time.Second)
+		require.Empty(e, e.take())
+
+		store.failing.Store(false)
+		pass(10 * time.Second)
+		require.Len(e, e.take(), 200-64)
 	})
 }
 

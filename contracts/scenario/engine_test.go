@@ -69,11 +69,13 @@ func runEngine(t *testing.T, story func(e *engine)) {
 	})
 }
 
-func (e *engine) start() {
+func (e *engine) start() { e.startWith(e.store) }
+
+func (e *engine) startWith(subscriptions subscription.Store) {
 	var err error
 	e.log, err = event.Open(e.Context(), event.Config{Store: e.store, Clock: clock.System{}, Random: rand.Reader})
 	require.NoError(e, err)
-	e.config.Log, e.config.Store = e.log, e.store
+	e.config.Log, e.config.Store = e.log, subscriptions
 	e.service = subscription.NewService(e.config)
 	ctx, cancel := context.WithCancel(e.Context())
 	done := make(chan error, 1)

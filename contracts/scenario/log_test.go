@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -87,4 +88,71 @@ func TestWhatCouldNeverBeDeliveredIsNotAppended(t *testing.T) {
 		require.ErrorContains(t, log.Append(t.Context(), event.Event{ID: "a", Name: "note", Data: []byte(data)}), want)
 	}
 	require.ErrorContains(t, log.Append(t.Context(), note("")), "needs an ID")
+}
+
+// busyStore counts reads, and can do something just after a commit or report it as failed.
+type busyStore struct {
+	event.Store
+	reads       int
+	afterCommit func() error
+}
+
+func (s *busyStore) Read(ctx context.Context, after event.Position, limit int) (event.Point, []event.Entry, error) {
+	s.reads++
+	return s.Store.Read(ctx, after, limit)
+}
+
+func (s *busyStore) Append(ctx context.Context, ids []string, plan func(event.Bounds, map[string]bool) []event.Entry) error {
+	if err := s.Store.Append(ctx, ids, plan); err != nil || s.afterCommit == nil {
+		return err
+	}
+	return s.afterCommit()
+}
+
+func TestAFollowerThatKeepsUpReadsNoStore(t *testing.T) {
+	store := &busyStore{Store: memstore.New()}
+	log, e := openLog(t, store, 0), note("a")
+	require.NoError(t, log.Append(t.Context(), e))
+	copy(e.Data, "[]")
+	page, err := log.Follow(t.Context(), event.Point{})
+	require.NoError(t, err)
+	assert.True(t, page.Last)
+	assert.Zero(t, store.reads)
+
+	stored, err := log.Read(t.Context(), event.Point{})
+	require.NoError(t, err)
+	assert.Equal(t, stored.Entries, page.Entries)
+}
+
+func TestAFollowerReadsTheStoreWhenMemoryMayBeWrong(t *testing.T) {
+	foreign := func(log *event.Log, store *busyStore) error {
+		defer log.Wake()
+		return openLog(t, store.Store, 0).Append(t.Context(), note("foreign"))
+	}
+	for name, c := range map[string]struct {
+		during, after func(*event.Log, *busyStore) error
+		entries       int
+	}{
+		"another process appended":           {after: foreign, entries: 2},
+		"it did so before the commit's end":  {during: foreign, entries: 2},
+		"the commit's outcome was not known": {during: func(*event.Log, *busyStore) error { return assert.AnError }, entries: 1},
+		"cleanup has removed the entry": {after: func(log *event.Log, _ *busyStore) error {
+			_, err := log.Prune(t.Context(), time.Now().Add(time.Hour))
+			return err
+		}},
+	} {
+		store := &busyStore{Store: memstore.New()}
+		log := openLog(t, store, 0)
+		if c.during != nil {
+			store.afterCommit = func() error { return c.during(log, store) }
+		}
+		_ = log.Append(t.Context(), note("own")) // one case makes it fail
+		if c.after != nil {
+			require.NoError(t, c.after(log, store), name)
+		}
+		page, err := log.Follow(t.Context(), event.Point{})
+		require.NoError(t, err, name)
+		assert.False(t, page.Last, name)
+		assert.Len(t, page.Entries, c.entries, name)
+	}
 }

@@ -86,6 +86,9 @@ func (k *worker) listen(history *backfill.Service) {
 			time.Sleep(upTo(w.dice("frame"), 2*time.Millisecond))
 			switch {
 			case f.message != nil:
+				if f.message.Author.ID == botID { // an echo may come before or after the answer to its request
+					time.Sleep(upTo(w.dice("echo"), restLatency/2))
+				}
 				k.desk.Ledger.Echo(k.ctx, *f.message)
 				history.Offer(paced{k.ctx}, *f.message)
 			case f.cut == nil:

@@ -121,28 +121,34 @@ func (l *Log) write(ctx context.Context, group []*batch) error {
 			}
 		}
 	}
+	var head Point
 	var entries []Entry
+	committed := l.tail.expect()
 	err := l.config.Store.Append(ctx, ids, func(bounds Bounds, held map[string]bool) []Entry {
-		entries = l.plan(group, bounds, held)
+		head, entries = bounds.Head, l.plan(group, bounds, held)
 		return entries
 	})
-	if len(entries) > 0 {
-		l.grown.Fire() // also after an error: the commit may have gone through
-	}
 	if err != nil {
+		if len(entries) > 0 {
+			l.Wake() // the commit may have gone through, and only the store can tell
+		}
 		return fmt.Errorf("append to the log: %w", err)
+	}
+	if len(entries) > 0 {
+		committed(head, entries)
+		l.grown.Fire()
 	}
 	return nil
 }
 
 // plan decides the outcome of each event, and gives positions to those that are recorded.
 func (l *Log) plan(group []*batch, bounds Bounds, held map[string]bool) (entries []Entry) {
-	now := l.config.Clock.Now().Truncate(time.Millisecond)
+	now := l.config.Clock.Now().UTC().Truncate(time.Millisecond)
 	added := map[string]bool{}
 	for _, b := range group {
 		b.outcomes = make([]Outcome, len(b.events))
 		for i, e := range b.events {
-			if e.Time = e.Time.Truncate(time.Millisecond); e.Time.IsZero() {
+			if e.Time = e.Time.UTC().Truncate(time.Millisecond); e.Time.IsZero() {
 				e.Time = now
 			}
 			outcome := Recorded

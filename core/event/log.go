@@ -28,6 +28,7 @@ type Log struct {
 	config Config
 	id     int64
 	grown  wake.Signal
+	tail   tail
 
 	turn    chan struct{} // held by the appender that is committing
 	mu      sync.Mutex
@@ -58,6 +59,8 @@ type Page struct {
 	Overtaken bool
 	Floor     Point
 	Entries   []Entry
+	// Last says that nothing follows Entries until a channel from Grown, taken before, is closed.
+	Last bool
 }
 
 // Read returns the entries that follow a point; none if the reader has seen everything.
@@ -74,7 +77,10 @@ func (l *Log) Read(ctx context.Context, after Point) (Page, error) {
 func (l *Log) Grown() <-chan struct{} { return l.grown.Next() }
 
 // Wake tells readers that another process may have appended to the same store.
-func (l *Log) Wake() { l.grown.Fire() }
+func (l *Log) Wake() {
+	l.tail.forget()
+	l.grown.Fire()
+}
 
 // Envelope returns an event as subscribers receive it.
 func (l *Log) Envelope(e Entry) protocol.Envelope {

@@ -29,6 +29,7 @@ func (l *Log) Prune(ctx context.Context, before time.Time) (removed int, err err
 	if removed == 0 {
 		return 0, nil
 	}
+	defer l.tail.forget()
 	if err := l.config.Store.Prune(ctx, floor, youngest); err != nil {
 		return 0, fmt.Errorf("prune the log: %w", err)
 	}

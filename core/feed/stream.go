@@ -64,7 +64,7 @@ type follower struct {
 // step sends a page, or waits for one.
 func (f *follower) step(ctx context.Context) error {
 	grown := f.config.Log.Grown()
-	page, err := f.config.Log.Read(ctx, f.at)
+	page, err := f.config.Log.Follow(ctx, f.at)
 	if err == nil && page.Overtaken {
 		f.at = page.Floor
 		err = f.active(true)
@@ -77,7 +77,7 @@ func (f *follower) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(page.Entries) == 0 {
+	if len(page.Entries) == 0 || page.Last {
 		wake.Await(ctx, f.config.Clock, f.due.Sub(f.config.Clock.Now()), grown)
 	}
 	if ctx.Err() == nil && !f.config.Clock.Now().Before(f.due) {

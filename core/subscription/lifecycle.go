@@ -23,6 +23,7 @@ var errChanged = errors.New("the subscription has changed")
 
 // run serves the subscription through its states until it has ended.
 func (s *sender) run(ctx context.Context) {
+	defer s.saving.Wait()
 	for ctx.Err() == nil {
 		err := s.load(ctx)
 		if errors.Is(err, ErrNotFound) || err == nil && s.sub.Ended() {

@@ -9,6 +9,9 @@ import (
 	"github.com/earshot-mcp/earshot/core/internal/wake"
 )
 
+// maxUnsaved is the most events that a crash can repeat.
+const maxUnsaved = 64
+
 // notes holds progress that senders have made and the store does not have yet. One commit saves the
 // notes of all of them.
 type notes struct {
@@ -40,6 +43,13 @@ func (n *notes) over(sub Subscription) Subscription {
 		sub.Progress = note.progress
 	}
 	return sub
+}
+
+func (n *notes) holds(id string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	_, ok := n.unsaved[id]
+	return ok
 }
 
 func (n *notes) snapshot() map[string]note {
@@ -78,5 +88,22 @@ func (s *Service) saveProgress(ctx context.Context, passed *Subscription, giveUp
 		return fmt.Errorf("save delivery progress: %w", err)
 	}
 	s.notes.drop(saved)
+	return nil
+}
+
+// checkpoint keeps to maxUnsaved without making a burst wait for the disk: one half is saved while the next is sent.
+func (s *sender) checkpoint(ctx context.Context) error {
+	if !s.notes.holds(s.id) {
+		s.unsaved = 0 // another save has taken all of it
+	}
+	if s.unsaved < maxUnsaved/2 {
+		return nil
+	}
+	if s.saving.Wait(); s.saveErr == nil {
+		s.saving.Go(func() { s.saveErr = s.saveProgress(ctx, nil) })
+	} else if s.saveErr = s.saveProgress(ctx, nil); s.saveErr != nil { // both halves are unsaved, so nothing more may be sent
+		return s.saveErr
+	}
+	s.unsaved = 0
 	return nil
 }

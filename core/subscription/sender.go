@@ -3,6 +3,7 @@ package subscription
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/callback"
@@ -11,27 +12,27 @@ import (
 	"github.com/earshot-mcp/earshot/core/internal/retry"
 )
 
-// maxUnsaved is the most events that a crash can repeat.
-const maxUnsaved = 64
-
 // sender delivers one subscription's events in log order, with one request in flight.
 type sender struct {
 	*Service
 	id       string
 	inFlight context.Context // outlasts a stop for a moment
 
-	sub     Subscription
-	stale   <-chan struct{} // closed when sub may have changed in the store
-	loaded  time.Time
-	unsaved int // events acknowledged since this sender last saved
-	gap     owedGap
+	sub    Subscription
+	stale  <-chan struct{} // closed when sub may have changed in the store
+	loaded time.Time
+	gap    owedGap
+
+	unsaved int // events acknowledged since the last save began
+	saving  sync.WaitGroup
+	saveErr error
 }
 
 // follow sends the log from the subscription's position on. It returns only with an error, errChanged included.
 func (s *sender) follow(ctx context.Context, selection event.Selection) error {
 	for {
 		grown := s.config.Log.Grown()
-		page, err := s.config.Log.Read(ctx, s.sub.Progress.Done)
+		page, err := s.config.Log.Follow(ctx, s.sub.Progress.Done)
 		switch {
 		case err != nil:
 		case page.Overtaken:
@@ -41,7 +42,9 @@ func (s *sender) follow(ctx context.Context, selection event.Selection) error {
 		case len(page.Entries) == 0:
 			err = s.idle(ctx, grown)
 		default:
-			err = s.sendPage(ctx, page.Entries, selection)
+			if err = s.sendPage(ctx, page.Entries, selection); err == nil && page.Last {
+				err = s.idle(ctx, grown)
+			}
 		}
 		if err != nil {
 			return err
@@ -68,11 +71,8 @@ func (s *sender) sendPage(ctx context.Context, entries []event.Entry, selection 
 
 // send tries one event until it is acknowledged or given up.
 func (s *sender) send(ctx context.Context, e event.Entry) error {
-	if s.unsaved >= maxUnsaved {
-		if err := s.saveProgress(ctx, nil); err != nil {
-			return err
-		}
-		s.unsaved = 0
+	if err := s.checkpoint(ctx); err != nil {
+		return err
 	}
 	if _, err := s.offerGap(ctx); err != nil {
 		return err
