@@ -72,7 +72,7 @@ func (l *lab) enter(ctx context.Context, name string, lanes int, settings ...str
 	case floor:
 		_, err = e.start(e.command(l.binary("peer"), nil, "floor", filepath.Join(e.home, "floor.sqlite"), hook, secret))
 	default:
-		err = e.startWorker(ctx, settings...)
+		err = e.startEarshot(ctx, settings...)
 	}
 	if err != nil {
 		return nil, err
@@ -82,23 +82,18 @@ func (l *lab) enter(ctx context.Context, name string, lanes int, settings ...str
 
 // open subscribes every lane, and sends one event through.
 func (e *entrant) open(ctx context.Context) error {
-	if e.isEarshot() {
-		if err := e.startServer(ctx, e.lab.binary("server"), "serve", "--http", "--port", "0"); err != nil {
-			return err
-		}
-	}
 	if _, err := e.processes[0].Await(ctx, "gateway up"); err != nil {
 		return err
 	}
-	if err := e.subscribe(ctx); err != nil {
+	if err := e.subscribe(ctx, e.lanes); err != nil {
 		return err
 	}
 	_, err := e.burst(ctx, 1)
 	return err
 }
 
-func (e *entrant) subscribe(ctx context.Context) (err error) {
-	for _, lane := range e.lanes {
+func (e *entrant) subscribe(ctx context.Context, lanes []*lane) (err error) {
+	for _, lane := range lanes {
 		if err == nil && e.endpoint != "" {
 			err = subscribe(ctx, e.endpoint, lane)
 		}
@@ -107,6 +102,13 @@ func (e *entrant) subscribe(ctx context.Context) (err error) {
 }
 
 func (e *entrant) isEarshot() bool { return e.name == onSQLite || e.name == onPostgres }
+
+func (e *entrant) startEarshot(ctx context.Context, settings ...string) error {
+	if err := e.startWorker(ctx, settings...); err != nil {
+		return err
+	}
+	return e.startServer(ctx, e.lab.binary("server"), "serve", "--http", "--port", "0")
+}
 
 // startWorker returns when the worker listens to the gateway.
 func (e *entrant) startWorker(ctx context.Context, settings ...string) error {

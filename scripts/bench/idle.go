@@ -15,7 +15,7 @@ const (
 func idle(ctx context.Context, l *lab, r *report) error {
 	const cpu = "CPU, % of a core"
 	err := interleave(l.rounds, []string{onSQLite, onPostgres, typeScript}, func(name string) error {
-		_, err := l.enter(ctx, name, 1)
+		_, err := l.enter(ctx, name, 1, "MCP_EVENTS_TYPING=false") // or it would type for the first minute
 		return err
 	})
 	if err != nil {

@@ -95,4 +95,26 @@ func interleave[T any](rounds int, items []T, turn func(T) error) error {
 	return nil
 }
 
+// pacedRounds adds each round's p50 to the rows. They take turns of a few events, so that a slow second of the machine hits them alike.
+func (l *lab) pacedRounds(t *table, rows []string, paced func(row string, count int) (sample, error)) error {
+	const turn = 10
+	for range l.rounds {
+		latencies, sent := map[string]sample{}, map[string]int{}
+		err := interleave((l.paced+turn-1)/turn, rows, func(row string) error {
+			count := min(turn, l.paced-sent[row])
+			more, err := paced(row, count)
+			latencies[row], sent[row] = append(latencies[row], more...), sent[row]+count
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			t.add(row, p50, latencies[row].median())
+			t.add(row, "p95, ms", latencies[row].quantile(0.95))
+		}
+	}
+	return nil
+}
+
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }

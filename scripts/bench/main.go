@@ -44,7 +44,7 @@ func parse() (o options, err error) {
 	only := flag.String("only", "race,idle,scale,crowd,noise", "the `measures` to take; there are also backlog and soak")
 	store := flag.String("store", "sqlite", "sqlite or postgres: the store of every measure but race and idle, which take both")
 	flag.IntVar(&o.rounds, "rounds", 5, "how often each contestant is measured")
-	flag.IntVar(&o.paced, "paced", 60, "the events in one paced turn")
+	flag.IntVar(&o.paced, "paced", 50, "the events in one paced turn")
 	flag.IntVar(&o.burst, "burst", 5000, "the events in one burst")
 	flag.DurationVar(&o.soak, "soak", 10*time.Minute, "the length of the soak")
 	flag.StringVar(&o.chart, "chart", "", "write a chart to this SVG `file`")
@@ -79,6 +79,10 @@ func run(ctx context.Context, o options, r *report) error {
 		return err
 	}
 	began := time.Now()
+	wantedBefore, stolenBefore, err := ticks()
+	if err != nil {
+		return err
+	}
 	_, _ = fmt.Fprintf(r.out, "%d cores, %s. Each cell is the median of %d rounds, and their range.\n", runtime.NumCPU(), runtime.Version(), o.rounds)
 	for _, name := range o.measures {
 		if err := errors.Join(measures[name](ctx, l, r), l.dismiss()); err != nil {
@@ -86,7 +90,12 @@ func run(ctx context.Context, o options, r *report) error {
 		}
 	}
 	r.conclude(l.accounts)
-	_, _ = fmt.Fprintf(r.out, "\nThis took %s.\n", time.Since(began).Round(time.Second))
+	wanted, stolen, err := ticks()
+	if err != nil {
+		return err
+	}
+	_, _ = fmt.Fprintf(r.out, "\nThis took %s. A hypervisor withheld %.0f%% of the CPU time that was asked for.\n",
+		time.Since(began).Round(time.Second), 100*(stolen-stolenBefore)/(wanted-wantedBefore))
 	if o.chart == "" {
 		return nil
 	}

@@ -12,56 +12,53 @@ const (
 	memory = "memory, MiB"
 )
 
+// warmUp is the events that a JIT compiler and prepared statements get before they are measured.
+const warmUp = 500
+
 // race has all contestants take the same paced events and bursts.
 func race(ctx context.Context, l *lab, r *report) error {
 	const pacedCommits, burstCommits = "commits/event, paced", "commits/event, burst"
 	if err := l.build(ctx, "scripts/bench/peer"); err != nil {
 		return err
 	}
-	var entrants []*entrant
+	entrants := map[string]*entrant{}
 	for _, name := range contestants {
 		e, err := l.enter(ctx, name, 1, withMetrics)
 		if err == nil {
-			_, err = e.burst(ctx, l.burst/5) // a JIT compiler and prepared statements need a warm-up
+			_, err = e.burst(ctx, warmUp)
 		}
 		if err != nil {
 			return err
 		}
-		entrants = append(entrants, e)
+		entrants[name] = e
 	}
-	time.Sleep(settle)
 
 	speed, cost := newTable("Speed"), newTable("Commits")
-	err := interleave(l.rounds, entrants, func(e *entrant) error {
-		paced, err := e.commits(ctx, func() error {
-			latencies, err := e.paced(ctx, l.paced)
-			speed.add(e.name, p50, latencies.median())
-			speed.add(e.name, "p95, ms", latencies.quantile(0.95))
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		burst, err := e.commits(ctx, func() error {
-			perSecond, err := e.burst(ctx, l.burst)
-			speed.add(e.name, rate, perSecond)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		if e.isEarshot() {
-			cost.add(e.name, pacedCommits, paced/float64(l.paced))
-			cost.add(e.name, burstCommits, burst/float64(l.burst))
-		} else {
-			time.Sleep(settle)
-		}
-		mib, err := resident(e.processes...)
-		speed.add(e.name, "memory after a burst, MiB", mib)
-		return err
+	paced, err := l.commits(ctx, func() error {
+		return l.pacedRounds(speed, contestants, func(name string, count int) (sample, error) { return entrants[name].paced(ctx, count) })
 	})
 	if err != nil {
 		return err
+	}
+	burst, err := l.commits(ctx, func() error {
+		return interleave(l.rounds, contestants, func(name string) error {
+			perSecond, err := entrants[name].burst(ctx, l.burst)
+			if err != nil {
+				return err
+			}
+			time.Sleep(settle)
+			mib, err := resident(entrants[name].processes...)
+			speed.add(name, rate, perSecond)
+			speed.add(name, "memory after a burst, MiB", mib)
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{onSQLite, onPostgres} {
+		cost.add(name, pacedCommits, paced[name]/float64(l.rounds*l.paced))
+		cost.add(name, burstCommits, burst[name]/float64(l.rounds*l.burst))
 	}
 	r.show(speed)
 	r.show(cost)

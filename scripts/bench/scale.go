@@ -68,7 +68,7 @@ func (e *entrant) visit(ctx context.Context, record func(column string, value fl
 		settings = append(settings, withCleanup)
 	}
 	began := time.Now()
-	if err := e.startWorker(ctx, settings...); err != nil {
+	if err := e.startEarshot(ctx, settings...); err != nil {
 		return err
 	}
 	record(startUp, milliseconds(time.Since(began)))

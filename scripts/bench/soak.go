@@ -41,7 +41,7 @@ func backlog(ctx context.Context, l *lab, r *report) error {
 		}
 	}
 	lane.refusing.Store(false)
-	if err := e.subscribe(ctx); err != nil { // a refresh ends the wait for the next attempt
+	if err := e.subscribe(ctx, e.lanes); err != nil { // a refresh ends the wait for the next attempt
 		return err
 	}
 	for i := 1; i <= steps; i++ {
@@ -69,7 +69,7 @@ func soak(ctx context.Context, l *lab, r *report) error {
 		if _, err := e.burst(ctx, l.burst); err != nil {
 			return err
 		}
-		if err := e.subscribe(ctx); err != nil {
+		if err := e.subscribe(ctx, e.lanes); err != nil {
 			return err
 		}
 		latencies, err := e.paced(ctx, int(span/pace))

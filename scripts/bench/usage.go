@@ -65,22 +65,39 @@ func (e *entrant) metric(ctx context.Context, name string) (float64, error) {
 	return numberAfter(page, name+" ")
 }
 
-// commits counts the worker's commits during work, with those that it puts off for a moment.
-func (e *entrant) commits(ctx context.Context, work func() error) (float64, error) {
-	if e.metrics == "" {
-		return 0, work()
+// commits counts each Earshot's commits during work, with those that it puts off for a moment.
+func (l *lab) commits(ctx context.Context, work func() error) (map[string]float64, error) {
+	made := map[string]float64{}
+	count := func(sign float64) error {
+		time.Sleep(settle)
+		for _, e := range l.entrants {
+			if e.metrics != "" {
+				total, err := e.metric(ctx, "earshot_store_commits_total")
+				if err != nil {
+					return err
+				}
+				made[e.name] += sign * total
+			}
+		}
+		return nil
 	}
-	const counter = "earshot_store_commits_total"
-	before, err := e.metric(ctx, counter)
+	if err := count(-1); err != nil {
+		return nil, err
+	}
+	if err := work(); err != nil {
+		return nil, err
+	}
+	return made, count(1)
+}
+
+// ticks returns how long the machine's cores have had work, and for how much of that a hypervisor kept them waiting.
+func ticks() (wanted, stolen float64, err error) {
+	var user, nice, system, idle, waiting, irq, softIRQ float64
+	text, err := os.ReadFile("/proc/stat")
 	if err == nil {
-		err = work()
+		_, err = fmt.Sscan(string(text), new(string), &user, &nice, &system, &idle, &waiting, &irq, &softIRQ, &stolen)
 	}
-	if err != nil {
-		return 0, err
-	}
-	time.Sleep(settle)
-	after, err := e.metric(ctx, counter)
-	return after - before, err
+	return user + nice + system + irq + softIRQ + stolen, stolen, err
 }
 
 func numberAfter(text, lineStart string) (number float64, err error) {
