@@ -1,7 +1,9 @@
 package scenario
 
 import (
+	"context"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -58,4 +60,37 @@ func TestNeitherAnIdleNorARetryingSenderGoesOnOnceAnotherServiceHasUnsubscribed(
 			e.expect("")
 		})
 	}
+}
+
+type readCounter struct {
+	subscription.Store
+	reads atomic.Int32
+}
+
+func (c *readCounter) Subscription(ctx context.Context, id string) (subscription.Subscription, error) {
+	c.reads.Add(1)
+	return c.Store.Subscription(ctx, id)
+}
+
+func (c *readCounter) Subscriptions(ctx context.Context) ([]subscription.Subscription, error) {
+	c.reads.Add(1)
+	return c.Store.Subscriptions(ctx)
+}
+
+func TestSendersShareTheReadBeforeAnAttempt(t *testing.T) {
+	runEngine(t, func(e *engine) {
+		e.stop()
+		store := &readCounter{Store: e.store}
+		e.config.Lag = lag
+		e.startWith(store)
+		for i := range 10 {
+			e.subscribe(to(fmt.Sprint(hookURL, i)))
+		}
+		pass(time.Second)
+		e.take()
+		store.reads.Store(0)
+		e.emit("a")
+		assert.Len(e, e.take(), 10)
+		assert.EqualValues(e, 1, store.reads.Load())
+	})
 }

@@ -3,7 +3,6 @@ package subscription
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
@@ -25,7 +24,7 @@ var errChanged = errors.New("the subscription has changed")
 func (s *sender) run(ctx context.Context) {
 	defer s.saving.Wait()
 	for ctx.Err() == nil {
-		err := s.load(ctx)
+		err := s.load(ctx, s.read)
 		if errors.Is(err, ErrNotFound) || err == nil && s.sub.Ended() {
 			return
 		}
@@ -98,18 +97,17 @@ func (s *sender) sameLife(stored Subscription) bool {
 }
 
 // load reads the subscription. The sender's own progress stands unless the position was set anew.
-func (s *sender) load(ctx context.Context) error {
-	stale, now := s.changed.Next(), s.config.Clock.Now()
-	stored, err := s.config.Store.Subscription(ctx, s.id)
+func (s *sender) load(ctx context.Context, read func(context.Context, string) (view, error)) error {
+	stored, err := read(ctx, s.id)
 	if err != nil {
-		return fmt.Errorf("read a subscription: %w", err)
+		return err
 	}
-	if stored.Salt == s.sub.Salt {
-		stored.Progress = s.sub.Progress
+	if stored.sub.Salt == s.sub.Salt {
+		stored.sub.Progress = s.sub.Progress
 	} else {
 		s.gap = owedGap{}
 	}
-	s.sub, s.stale, s.loaded = stored, stale, now
+	s.view = stored
 	return nil
 }
 
@@ -120,8 +118,11 @@ func (s *sender) check(ctx context.Context) error {
 	}
 	// It loops because a change may be committed while the last one is being read.
 	for old := s.config.Lag > 0 && s.config.Clock.Now().Sub(s.loaded) >= s.config.Lag; old || wake.Fired(s.stale); old = false {
-		before := s.sub
-		if err := s.load(ctx); errors.Is(err, ErrNotFound) || err == nil && !s.sameLife(before) {
+		before, read := s.sub, s.read
+		if old {
+			read = s.readRecent
+		}
+		if err := s.load(ctx, read); errors.Is(err, ErrNotFound) || err == nil && !s.sameLife(before) {
 			return errChanged
 		} else if err != nil {
 			return err

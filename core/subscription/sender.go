@@ -18,10 +18,8 @@ type sender struct {
 	id       string
 	inFlight context.Context // outlasts a stop for a moment
 
-	sub    Subscription
-	stale  <-chan struct{} // closed when sub may have changed in the store
-	loaded time.Time
-	gap    owedGap
+	view
+	gap owedGap
 
 	unsaved int // events acknowledged since the last save began
 	saving  sync.WaitGroup

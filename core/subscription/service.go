@@ -49,6 +49,7 @@ type Service struct {
 	config     Config
 	changed    wake.Signal // fired after each change of a subscription, progress aside
 	notes      notes
+	roster     roster
 	challenges limiter
 }
 
@@ -61,7 +62,7 @@ func NewService(config Config) *Service {
 	if config.Delivered == nil {
 		config.Delivered = func(protocol.Envelope) {}
 	}
-	return &Service{config: config}
+	return &Service{config: config, roster: roster{turn: make(chan struct{}, 1)}}
 }
 
 // List implements events/list. It fills in the delivery modes, and any schema that a type left out.
