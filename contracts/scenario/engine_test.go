@@ -75,6 +75,10 @@ func (e *engine) startWith(subscriptions subscription.Store) {
 	var err error
 	e.log, err = event.Open(e.Context(), event.Config{Store: e.store, Clock: clock.System{}, Random: rand.Reader})
 	require.NoError(e, err)
+	e.deliver(subscriptions)
+}
+
+func (e *engine) deliver(subscriptions subscription.Store) {
 	e.config.Log, e.config.Store = e.log, subscriptions
 	e.service = subscription.NewService(e.config)
 	ctx, cancel := context.WithCancel(e.Context())

@@ -156,3 +156,18 @@ func TestAFollowerReadsTheStoreWhenMemoryMayBeWrong(t *testing.T) {
 		assert.Len(t, page.Entries, c.entries, name)
 	}
 }
+
+func TestDeliveryBeginsFromTheStoreAndNotFromACommitThatItHasLost(t *testing.T) {
+	runEngine(t, func(e *engine) {
+		e.subscribe()
+		e.stop()
+		e.take()
+		replica, store := e.store.Clone(), &busyStore{Store: e.store}
+		e.log = openLog(e.T, store, 0)
+		e.emit("lost")
+		store.Store = replica
+		e.deliver(replica)
+		e.emit("next")
+		e.expect("next")
+	})
+}

@@ -21,6 +21,7 @@ const (
 func (s *Service) Deliver(ctx context.Context) error {
 	inFlight, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
+	s.config.Log.Wake() // the store may have become another since the last Deliver, as when a replica is promoted
 
 	var tasks sync.WaitGroup
 	tasks.Go(func() { s.saveLazily(ctx) })

@@ -99,10 +99,15 @@ func (s *sender) checkpoint(ctx context.Context) error {
 	if s.unsaved < maxUnsaved/2 {
 		return nil
 	}
-	if s.saving.Wait(); s.saveErr == nil {
-		s.saving.Go(func() { s.saveErr = s.saveProgress(ctx, nil) })
-	} else if s.saveErr = s.saveProgress(ctx, nil); s.saveErr != nil { // both halves are unsaved, so nothing more may be sent
-		return s.saveErr
+	s.saving.Wait()
+	save := func() { s.saveErr = s.saveProgress(ctx, nil) }
+	if s.saveErr == nil {
+		s.saving.Go(save)
+	} else {
+		save() // both halves are unsaved, so nothing more may be sent until this works
+		if s.saveErr != nil {
+			return s.saveErr
+		}
 	}
 	s.unsaved = 0
 	return nil

@@ -38,7 +38,10 @@ func (w *worker) attend(ctx context.Context) error {
 	return runStages(ctx, untilDone(w.member.Attend), untilDone(func(ctx context.Context) {
 		w.database.Watch(ctx, postgres.Watcher{
 			Appended: w.desk.Log.Wake, Changed: w.changed, Freed: w.member.Wake,
-			Connected: w.desk.Ledger.Doubt, // a failover can fit between two of the member's beats
+			Connected: func() { // a failover can fit between two of the member's beats
+				w.desk.Ledger.Doubt()
+				w.desk.Log.Wake()
+			},
 		})
 	}))
 }
