@@ -42,7 +42,7 @@ for platform; do
 	mkdir -p "$folder/docs/deploy"
 	# Files are picked by name, so that settings or a store that lie among them are never shipped.
 	cp LICENSE NOTICE README.md "$folder"
-	cp docs/*.md "$folder/docs"
+	cp docs/*.md docs/*.svg "$folder/docs"
 	(cd docs/deploy && cp README.md Dockerfile compose.yaml ./*.service ./*.plist "$folder/docs/deploy")
 	keep "$(go env GOROOT)/LICENSE" go/LICENSE
 	keep "$(go env GOROOT)/PATENTS" go/PATENTS

@@ -39,11 +39,13 @@ func TestALaneAccountsForEveryEvent(t *testing.T) {
 	for _, number := range []int{0, 2, 1, 2, 4} {
 		require.NoError(t, post(t, l, l.secret, number))
 	}
-	assert.Equal(t, tally{received: 4, repeated: 1, reordered: 1}, l.account())
+	counted, err := l.account()
+	require.NoError(t, err)
+	assert.Equal(t, tally{received: 4, repeated: 1, reordered: 1}, counted)
 
 	over, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := l.await(over, 5)
+	_, err = l.await(over, 5)
 	assert.ErrorContains(t, err, "1 of 5 events did not arrive")
 }
 
@@ -52,7 +54,9 @@ func TestABadSignatureFailsTheRun(t *testing.T) {
 	assert.Error(t, post(t, l, testLane(t).secret, 0))
 	_, err := l.await(t.Context(), 1)
 	assert.Error(t, err)
-	assert.Zero(t, l.account())
+	counted, err := l.account()
+	assert.Error(t, err)
+	assert.Zero(t, counted)
 }
 
 func TestASampleShowsItsMedianAndRange(t *testing.T) {

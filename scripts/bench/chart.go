@@ -31,11 +31,8 @@ func writeChart(path string, tables []*table) error {
 		draw(`<text x="%d" y="%d" text-anchor="end">%s</text>`, labelWidth-8, (row+2)*rowHeight, html.EscapeString(name))
 	}
 	for i, panel := range panels {
-		found := slices.IndexFunc(tables, func(t *table) bool { return t.title == panel.table })
-		if found < 0 {
-			return fmt.Errorf("the chart needs the measures race and idle")
-		}
-		t, left, most := tables[found], float64(labelWidth+i*panelWidth), 0.0
+		t := tables[slices.IndexFunc(tables, func(t *table) bool { return t.title == panel.table })]
+		left, most := float64(labelWidth+i*panelWidth), 0.0
 		for _, name := range t.rows {
 			most = max(most, slices.Max(t.cell(name, panel.column)))
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -159,7 +160,7 @@ func (e *entrant) stop() {
 	e.processes = nil
 }
 
-func (e *entrant) close() (total tally) {
+func (e *entrant) close() (total tally, err error) {
 	for _, lane := range e.lanes {
 		if lane.hanging.Load() {
 			_ = e.processes[0].Kill() // a clean stop would wait for the attempts that hang
@@ -169,8 +170,10 @@ func (e *entrant) close() (total tally) {
 	e.feed.Close()
 	for _, lane := range e.lanes {
 		_ = lane.Close()
-		total.add(lane.account())
+		t, fault := lane.account()
+		total.add(t)
+		err = errors.Join(err, fault)
 	}
 	_ = os.RemoveAll(e.home)
-	return total
+	return total, err
 }

@@ -44,14 +44,16 @@ func rounded(value float64) string {
 	return strconv.FormatFloat(value, 'f', 3, 64)
 }
 
-// table holds a sample for each row and column. Both keep the order in which they were first used.
+// table holds a sample for each row and column. Both keep the order in which they were first named.
 type table struct {
 	title         string
 	rows, columns []string
 	cells         map[[2]string]sample
 }
 
-func newTable(title string) *table { return &table{title: title, cells: map[[2]string]sample{}} }
+func newTable(title string, rows ...string) *table {
+	return &table{title: title, rows: slices.Clone(rows), cells: map[[2]string]sample{}}
+}
 
 func (t *table) add(row, column string, value float64) {
 	if !slices.Contains(t.rows, row) {

@@ -14,7 +14,8 @@ const (
 // another instance, and they rest side by side.
 func idle(ctx context.Context, l *lab, r *report) error {
 	const cpu = "CPU, % of a core"
-	err := interleave(l.rounds, []string{onSQLite, onPostgres, typeScript}, func(name string) error {
+	t := newTable("Idle", onSQLite, onPostgres, typeScript)
+	err := interleave(l.rounds, t.rows, func(name string) error {
 		_, err := l.enter(ctx, name, 1, "MCP_EVENTS_TYPING=false") // or it would type for the first minute
 		return err
 	})
@@ -29,7 +30,6 @@ func idle(ctx context.Context, l *lab, r *report) error {
 		}
 	}
 	time.Sleep(idleSpan)
-	t := newTable("Idle")
 	for i, e := range l.entrants {
 		after, err := busy(e.processes...)
 		if err != nil {

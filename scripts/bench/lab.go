@@ -59,16 +59,16 @@ func (l *lab) database(ctx context.Context) (_ string, err error) {
 	return strings.Replace(l.postgres.URL, "/postgres?", "/"+name+"?", 1), err
 }
 
-// dismiss ends all entrants and adds up their events. It fails if one that promises order broke it, or repeated an event.
+// dismiss ends all entrants and adds up their events. It fails if Earshot has repeated or reordered one.
 func (l *lab) dismiss() (err error) {
 	for _, e := range l.entrants {
-		t := e.close()
+		t, fault := e.close()
 		if l.accounts[e.name] == nil {
 			l.accounts[e.name] = &tally{}
 		}
 		l.accounts[e.name].add(t)
-		if e.isEarshot() && t.repeated+t.reordered > 0 {
-			err = fmt.Errorf("%s repeated %d events and reordered %d", e.name, t.repeated, t.reordered)
+		if err = errors.Join(err, fault); e.isEarshot() && t.repeated+t.reordered > 0 {
+			err = errors.Join(err, fmt.Errorf("%s repeated %d events and reordered %d", e.name, t.repeated, t.reordered))
 		}
 	}
 	l.entrants = nil

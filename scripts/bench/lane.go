@@ -60,8 +60,12 @@ func newLane() (*lane, error) {
 	}
 	l := &lane{Listener: listener, secret: secret}
 	go func() {
-		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
+		conn, err := l.Accept()
+		for ; err == nil; conn, err = l.Accept() {
 			go l.serve(conn)
+		}
+		if !errors.Is(err, net.ErrClosed) {
+			l.fail(err)
 		}
 	}()
 	return l, nil
@@ -170,8 +174,8 @@ func (l *lane) await(ctx context.Context, count int) ([]time.Time, error) {
 	return l.arrived, l.fault
 }
 
-func (l *lane) account() tally {
+func (l *lane) account() (tally, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.tally
+	return l.tally, l.fault
 }

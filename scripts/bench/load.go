@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"time"
 )
 
@@ -26,7 +28,7 @@ func (e *entrant) paced(ctx context.Context, count int) (latencies sample, err e
 	err = e.arrivals(ctx, first, func(number int, at time.Time) {
 		latencies = append(latencies, milliseconds(at.Sub(e.feed.sent[number])))
 	})
-	return latencies, err
+	return latencies, errors.Join(err, ctx.Err())
 }
 
 // burst sends DMs at once, and returns the events a second from the first frame to the last webhook.
@@ -83,11 +85,11 @@ func (f *feed) noise(perSecond int) (stop func() int) {
 	}
 }
 
-// interleave gives each item a turn in each round. The first turn moves on, so that none always follows the same one.
-func interleave[T any](rounds int, items []T, turn func(T) error) error {
-	for round := range rounds {
-		for i := range items {
-			if err := turn(items[(round+i)%len(items)]); err != nil {
+// interleave gives each item a turn in each round, in an order that changes, so that none always follows the same one.
+func interleave(rounds int, items []string, turn func(string) error) error {
+	for range rounds {
+		for _, i := range rand.Perm(len(items)) {
+			if err := turn(items[i]); err != nil {
 				return err
 			}
 		}
@@ -97,7 +99,7 @@ func interleave[T any](rounds int, items []T, turn func(T) error) error {
 
 // pacedRounds adds each round's p50 to the rows. They take turns of a few events, so that a slow second of the machine hits them alike.
 func (l *lab) pacedRounds(t *table, rows []string, paced func(row string, count int) (sample, error)) error {
-	const turn = 10
+	const turn = 17 // outlasts the 250 ms after which Earshot saves its progress
 	for range l.rounds {
 		latencies, sent := map[string]sample{}, map[string]int{}
 		err := interleave((l.paced+turn-1)/turn, rows, func(row string) error {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -29,7 +30,7 @@ var measures = map[string]func(context.Context, *lab, *report) error{
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	o, err := parse()
 	if err == nil {
 		err = run(ctx, o, &report{out: os.Stdout})
@@ -54,6 +55,9 @@ func parse() (o options, err error) {
 		if measures[name] == nil {
 			return o, fmt.Errorf("there is no measure %q; see -help", name)
 		}
+	}
+	if o.chart != "" && (!slices.Contains(o.measures, "race") || !slices.Contains(o.measures, "idle")) {
+		return o, errors.New("-chart needs the measures race and idle")
 	}
 	if o.earshot = map[string]string{"sqlite": onSQLite, "postgres": onPostgres}[*store]; o.earshot == "" {
 		return o, fmt.Errorf("-store is sqlite or postgres, not %q", *store)
@@ -83,9 +87,11 @@ func run(ctx context.Context, o options, r *report) error {
 	if err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintf(r.out, "%d cores, %s. Each cell is the median of %d rounds, and their range.\n", runtime.NumCPU(), runtime.Version(), o.rounds)
+	_, _ = fmt.Fprintf(r.out, "%d cores, %s. A figure with a range is the median of %d rounds.\n", runtime.NumCPU(), runtime.Version(), o.rounds)
 	for _, name := range o.measures {
-		if err := errors.Join(measures[name](ctx, l, r), l.dismiss()); err != nil {
+		limited, cancel := context.WithTimeout(ctx, o.soak+time.Duration(o.rounds+1)*patience)
+		err := errors.Join(measures[name](limited, l, r), l.dismiss())
+		if cancel(); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}

@@ -7,13 +7,14 @@ import (
 
 // The columns that several measures have.
 const (
-	p50    = "p50, ms"
-	rate   = "burst, events/s"
-	memory = "memory, MiB"
+	p50          = "p50, ms"
+	rate         = "burst, events/s"
+	memory       = "memory, MiB"
+	workerMemory = "worker, MiB"
 )
 
 // warmUp is the events that a JIT compiler and prepared statements get before they are measured.
-const warmUp = 500
+const warmUp = 1000
 
 // race has all contestants take the same paced events and bursts.
 func race(ctx context.Context, l *lab, r *report) error {

@@ -10,6 +10,8 @@ import (
 
 	_ "github.com/jackc/pgx/v5/stdlib"
 	_ "modernc.org/sqlite"
+
+	"github.com/earshot-mcp/earshot/apps/demo/launch"
 )
 
 const (
@@ -26,13 +28,13 @@ const (
 
 // scale compares a small store with a large one, and with the large one while cleanup runs.
 func scale(ctx context.Context, l *lab, r *report) error {
-	const small, large, cleaning = "10,000", "over 1,000,000", "the same, during cleanup"
+	const small, large, cleaning = "10,000", "over 1,000,000", "over 1,000,000, in cleanup"
 	big, err := l.stocked(ctx, largeStore)
 	if err != nil {
 		return err
 	}
-	t := newTable("Stored events")
-	err = interleave(l.rounds, []string{small, large, cleaning}, func(row string) error {
+	t := newTable("Stored events", small, large, cleaning)
+	err = interleave(l.rounds, t.rows, func(row string) error {
 		record := func(column string, value float64) { t.add(row, column, value) }
 		switch row {
 		case large:
@@ -50,18 +52,18 @@ func scale(ctx context.Context, l *lab, r *report) error {
 		return err
 	}
 	r.show(t)
-	for row, name := range []string{large, cleaning} {
+	for _, name := range []string{large, cleaning} {
 		worst := t.ratio(rate, small, name)
-		for _, column := range []string{p50, startUp, status, memory} {
+		for _, column := range []string{p50, startUp, status, workerMemory} {
 			worst = max(worst, t.ratio(column, name, small))
 		}
-		r.expect([]string{"1,000,000 stored", "the same during cleanup"}[row]+" against 10,000: the worst of the five ratios", worst, atMost, 1.5)
+		r.expect(name+", against 10,000: the worst of the five ratios", worst, atMost, 1.5)
 	}
 	return nil
 }
 
 // visit starts a stocked entrant, measures it and stops it. It fails unless the store was as large, and cleanup as busy, as claimed.
-func (e *entrant) visit(ctx context.Context, record func(column string, value float64), atLeast float64, cleanup bool) error {
+func (e *entrant) visit(ctx context.Context, record func(column string, value float64), least float64, cleanup bool) error {
 	defer e.stop()
 	settings := []string{withMetrics}
 	if cleanup {
@@ -91,18 +93,22 @@ func (e *entrant) visit(ctx context.Context, record func(column string, value fl
 	record(rate, perSecond)
 	time.Sleep(settle) // status waits for progress that is not saved yet
 	began = time.Now()
-	if out, err := e.command(e.lab.binary("worker"), nil, "status").CombinedOutput(); err != nil {
-		return fmt.Errorf("status: %w: %s", err, out)
+	command, err := launch.Start(e.command(e.lab.binary("worker"), nil, "status"))
+	if err != nil {
+		return err
+	}
+	if command.Exit(ctx) != 0 {
+		return fmt.Errorf("status failed: %s", command.Log())
 	}
 	record(status, milliseconds(time.Since(began)))
 	mib, err := resident(e.processes[0])
 	if err != nil {
 		return err
 	}
-	record(memory, mib)
+	record(workerMemory, mib)
 	after, err := e.metric(ctx, "earshot_events_stored")
 	removed := before + float64(e.lab.paced+e.lab.burst) - after
-	if err == nil && (after < atLeast || cleanup != (removed > 0)) {
+	if err == nil && (after < least || cleanup != (removed > 0)) {
 		return fmt.Errorf("the store holds %.0f events after cleanup removed %.0f, which is not what was to be measured", after, removed)
 	}
 	record("removed meanwhile", removed)
@@ -132,8 +138,9 @@ func (l *lab) stocked(ctx context.Context, count int) (*entrant, error) {
 	}
 	data := `{"message_id":"1000000000000000000","channel_id":"1000000000000000001","author_id":"1000000000000000002","author_name":"Author",` +
 		`"timestamp":"2026-01-01T00:00:00.000Z","text":"` + filler + `","reply_reference":null,"attachment_count":0}`
+	at := fmt.Sprint(time.Now().Add(-storedAge).UnixMilli(), " + n")
 	_, err = db.ExecContext(ctx, fmt.Sprintf(`WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < %d)
-		INSERT INTO %s SELECT n, n, %s, 'message.created', %[4]d + n, '', CAST('%s' AS %s), %[4]d + n FROM numbers; %[7]s`,
-		count, entries, id, time.Now().Add(-storedAge).UnixMilli(), data, binary, finish))
+		INSERT INTO %s SELECT n, n, %s, 'message.created', %s, '', CAST('%s' AS %s), %s FROM numbers; %s`,
+		count, entries, id, at, data, binary, at, finish))
 	return e, errors.Join(err, db.Close())
 }

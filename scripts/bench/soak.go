@@ -12,7 +12,7 @@ import (
 const (
 	goroutines = "goroutines"
 	steps      = 10
-	// flat is how far a run may peak above its first third.
+	// flat is how far a reading may lie above the second. The first can come before the heap has reached its size.
 	flat = 1.2
 )
 
@@ -92,19 +92,18 @@ func (e *entrant) gauge(ctx context.Context, t *table, row string) error {
 		return err
 	}
 	count, err := e.metric(ctx, "go_goroutines")
-	t.add(row, memory, mib)
+	t.add(row, workerMemory, mib)
 	t.add(row, goroutines, count)
 	return err
 }
 
 func (r *report) showFlat(t *table) {
 	r.show(t)
-	for _, column := range []string{memory, goroutines} {
+	for _, column := range []string{workerMemory, goroutines} {
 		var series sample
 		for _, row := range t.rows {
 			series = append(series, t.cell(row, column)...)
 		}
-		early := len(series) / 3
-		r.expect(fmt.Sprintf("%s: %s, the peak ÷ that of the first third", t.title, column), slices.Max(series)/slices.Max(series[:early]), atMost, flat)
+		r.expect(fmt.Sprintf("%s: %s, the highest reading ÷ the second", t.title, column), slices.Max(series)/series[1], atMost, flat)
 	}
 }
