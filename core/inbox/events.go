@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"bytes"
 	"encoding/json"
 
 	"github.com/earshot-mcp/earshot/core/event"
@@ -61,6 +62,14 @@ func (s Scope) authorized(e event.Event) (Payload, bool) {
 		return p, p.Guild == s.Guild && p.MentionedBot == s.Bot && s.mayMention(p.Author)
 	}
 	return p, false
+}
+
+// channelOf reads an encoded Payload's channel without decoding its text, since a sender waits for this.
+// No text comes before that member.
+func channelOf(data []byte) (message.ID, error) {
+	_, rest, _ := bytes.Cut(data, []byte(`"channel_id":"`))
+	id, _, _ := bytes.Cut(rest, []byte(`"`))
+	return message.ParseID(string(id))
 }
 
 // Catalog returns those of the definitions that this scope offers, as event types for the owner alone.

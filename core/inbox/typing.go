@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"context"
-	"encoding/json"
 	"sync"
 	"time"
 
@@ -55,21 +54,19 @@ func NewTyping(config TypingConfig) *Typing {
 
 // Delivered says that an agent has the event. It does not block.
 func (t *Typing) Delivered(e protocol.Envelope) {
-	var payload struct {
-		Channel message.ID `json:"channel_id"`
-	}
-	if t.config.DiscordClock.Now().Sub(e.Timestamp.Time) > freshness || json.Unmarshal(e.Data, &payload) != nil {
+	channel, err := channelOf(e.Data)
+	if err != nil || t.config.DiscordClock.Now().Sub(e.Timestamp.Time) > freshness {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	current, showing := t.awaited[payload.Channel]
+	current, showing := t.awaited[channel]
 	if current.eventID == e.EventID || t.open.Err() != nil {
 		return
 	}
-	t.awaited[payload.Channel] = awaited{e.EventID, t.config.Clock.Now().Add(typingCap)}
+	t.awaited[channel] = awaited{e.EventID, t.config.Clock.Now().Add(typingCap)}
 	if !showing {
-		t.loops.Go(func() { t.show(payload.Channel) })
+		t.loops.Go(func() { t.show(channel) })
 	}
 }
 

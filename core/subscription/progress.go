@@ -9,8 +9,11 @@ import (
 	"github.com/earshot-mcp/earshot/core/internal/wake"
 )
 
-// maxUnsaved is the most events that a crash can repeat.
-const maxUnsaved = 64
+const (
+	maxUnsaved = 64 // the most events that a crash can repeat
+	// saveAfter leaves a save about as many events to finish in as a fast receiver takes during a commit.
+	saveAfter = 54
+)
 
 // notes holds progress that senders have made and the store does not have yet. One commit saves the
 // notes of all of them.
@@ -91,24 +94,24 @@ func (s *Service) saveProgress(ctx context.Context, passed *Subscription, giveUp
 	return nil
 }
 
-// checkpoint keeps to maxUnsaved without making a burst wait for the disk: one half is saved while the next is sent.
+// checkpoint keeps to maxUnsaved without making a burst wait for the disk: sending goes on during a save.
 func (s *sender) checkpoint(ctx context.Context) error {
 	if !s.notes.holds(s.id) {
 		s.unsaved = 0 // another save has taken all of it
 	}
-	if s.unsaved < maxUnsaved/2 {
-		return nil
-	}
-	s.saving.Wait()
-	save := func() { s.saveErr = s.saveProgress(ctx, nil) }
-	if s.saveErr == nil {
-		s.saving.Go(save)
-	} else {
-		save() // both halves are unsaved, so nothing more may be sent until this works
+	switch s.unsaved {
+	case saveAfter:
+		s.saving.Wait()
+		s.saving.Go(func() { s.saveErr = s.saveProgress(ctx, nil) })
+	case maxUnsaved:
+		s.saving.Wait()
+		if s.saveErr != nil {
+			s.saveErr = s.saveProgress(ctx, nil)
+		}
 		if s.saveErr != nil {
 			return s.saveErr
 		}
+		s.unsaved -= saveAfter
 	}
-	s.unsaved = 0
 	return nil
 }

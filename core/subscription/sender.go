@@ -21,7 +21,7 @@ type sender struct {
 	view
 	gap owedGap
 
-	unsaved int // events acknowledged since the last save began
+	unsaved int // acknowledged events that are not known to be saved
 	saving  sync.WaitGroup
 	saveErr error
 }
