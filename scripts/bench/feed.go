@@ -35,14 +35,19 @@ func newFeed() (*feed, error) {
 	return &feed{Server: server, stranger: server.AddUser("stranger")}, nil
 }
 
-// dm sends the next numbered DM.
-func (f *feed) dm() {
-	frame := f.frame(f.DMChannelID, `"channel_type":1`, f.AuthorID, len(f.sent))
-	f.sent = append(f.sent, time.Now())
-	f.Dispatch("MESSAGE_CREATE", frame)
+// dms sends the next numbered DMs. They are all made first, so that making them takes no time from the contestant.
+func (f *feed) dms(count int) {
+	frames := make([]json.RawMessage, count)
+	for i := range frames {
+		frames[i] = f.frame(f.DMChannelID, `"channel_type":1`, f.AuthorID, len(f.sent)+i)
+	}
+	for _, frame := range frames {
+		f.sent = append(f.sent, time.Now())
+		f.Dispatch("MESSAGE_CREATE", frame)
+	}
 }
 
-// chatter sends a guild message that does not mention the bot. It may run beside dm.
+// chatter sends a guild message that does not mention the bot. It may run beside dms.
 func (f *feed) chatter() {
 	f.Dispatch("MESSAGE_CREATE", f.frame(f.ChannelID, `"channel_type":0,"guild_id":"`+f.GuildID+`"`, f.stranger, 0))
 }

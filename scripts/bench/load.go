@@ -23,7 +23,7 @@ func (e *entrant) paced(ctx context.Context, count int) (latencies sample, err e
 	defer ticker.Stop()
 	for i := 0; i < count && ctx.Err() == nil; i++ {
 		<-ticker.C
-		e.feed.dm()
+		e.feed.dms(1)
 	}
 	err = e.arrivals(ctx, first, func(number int, at time.Time) {
 		latencies = append(latencies, milliseconds(at.Sub(e.feed.sent[number])))
@@ -34,9 +34,7 @@ func (e *entrant) paced(ctx context.Context, count int) (latencies sample, err e
 // burst sends DMs at once, and returns the events a second from the first frame to the last webhook.
 func (e *entrant) burst(ctx context.Context, count int) (float64, error) {
 	first := len(e.feed.sent)
-	for range count {
-		e.feed.dm()
-	}
+	e.feed.dms(count)
 	var took time.Duration
 	err := e.arrivals(ctx, first, func(_ int, at time.Time) { took = max(took, at.Sub(e.feed.sent[first])) })
 	return float64(count) / took.Seconds(), err

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -77,6 +78,7 @@ func run(ctx context.Context, o options, r *report) error {
 	if err := os.Setenv("CGO_ENABLED", "0"); err != nil {
 		return err
 	}
+	debug.SetGCPercent(800) // a receiver that helps the collector keeps an ordered sender waiting
 	l, err := openLab(ctx, o)
 	defer l.close()
 	if err != nil {

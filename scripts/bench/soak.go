@@ -28,9 +28,7 @@ func backlog(ctx context.Context, l *lab, r *report) error {
 	t, lane := newTable("Backlog"), e.lanes[0]
 	lane.refusing.Store(true)
 	for i := 1; i <= steps; i++ {
-		for range step {
-			e.feed.dm()
-		}
+		e.feed.dms(step)
 		for stored := 0.0; int(stored) < len(e.feed.sent); time.Sleep(settle) {
 			if stored, err = e.metric(ctx, "earshot_events_stored"); err != nil {
 				return err
