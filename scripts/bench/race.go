@@ -13,7 +13,8 @@ const (
 	workerMemory = "worker, MiB"
 )
 
-// warmUp is the events that a JIT compiler and prepared statements get before they are measured.
+// warmUp is the events that each contestant first takes, one by one. They warm a JIT compiler, and bring
+// SQLite's write-ahead log to its full size: a commit that must extend it is slower.
 const warmUp = 1000
 
 // race has all contestants take the same paced events and bursts.
@@ -25,8 +26,8 @@ func race(ctx context.Context, l *lab, r *report) error {
 	entrants := map[string]*entrant{}
 	for _, name := range contestants {
 		e, err := l.enter(ctx, name, 1, withMetrics)
-		if err == nil {
-			_, err = e.burst(ctx, warmUp)
+		for i := 0; i < warmUp && err == nil; i++ {
+			_, err = e.burst(ctx, 1)
 		}
 		if err != nil {
 			return err

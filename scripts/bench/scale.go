@@ -17,7 +17,7 @@ import (
 const (
 	smallStore = 10_000
 	// largeStore has a reserve, so that a million is left after cleanup has had its turns.
-	largeStore = 1_250_000
+	largeStore = 1_200_000
 	million    = 1_000_000
 	// storedAge is within the default retention, and past the one that turns cleanup on.
 	storedAge   = 72 * time.Hour
