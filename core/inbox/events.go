@@ -50,34 +50,34 @@ func (s Scope) event(m message.Message) (event.Event, error) {
 }
 
 // authorized reads a stored event, and reports whether today's scope still covers it.
-func (s Scope) authorized(e event.Event) (Payload, bool) {
-	var p Payload
-	if json.Unmarshal(e.Data, &p) != nil {
-		return p, false
-	}
-	switch e.Name {
-	case tool.DMEvent:
-		return p, p.Author == s.Author
-	case tool.MentionEvent:
-		return p, p.Guild == s.Guild && p.MentionedBot == s.Bot && s.mayMention(p.Author)
-	}
-	return p, false
+func (s Scope) authorized(e event.Event) (p Payload, ok bool) {
+	ok = json.Unmarshal(e.Data, &p) == nil && s.covers(e)
+	return p, ok
 }
 
-// channelOf reads an encoded Payload's channel without decoding its text, since a sender waits for this.
-// No text comes before that member.
-func channelOf(data []byte) (message.ID, error) {
-	_, rest, _ := bytes.Cut(data, []byte(`"channel_id":"`))
-	id, _, _ := bytes.Cut(rest, []byte(`"`))
-	return message.ParseID(string(id))
+func (s Scope) covers(e event.Event) bool {
+	author := idIn(e.Data, "author_id")
+	switch e.Name {
+	case tool.DMEvent:
+		return author == s.Author
+	case tool.MentionEvent:
+		return idIn(e.Data, "guild_id") == s.Guild && idIn(e.Data, "mentioned_bot_id") == s.Bot && s.mayMention(author)
+	}
+	return false
+}
+
+// idIn returns an id from a Payload as event has encoded it, or zero. It decodes nothing else, since each
+// sender waits for it at each event. Text cannot pose as a member, because its quotes are escaped.
+func idIn(data []byte, member string) message.ID {
+	_, rest, _ := bytes.Cut(data, []byte(`"`+member+`":"`))
+	digits, _, _ := bytes.Cut(rest, []byte(`"`))
+	id, _ := message.ParseID(string(digits))
+	return id
 }
 
 // Catalog returns those of the definitions that this scope offers, as event types for the owner alone.
 func (s Scope) Catalog(owner string, definitions []protocol.Definition) (catalog event.Catalog) {
-	match := func(_ json.RawMessage, e event.Event) bool {
-		_, ok := s.authorized(e)
-		return ok
-	}
+	match := func(_ json.RawMessage, e event.Event) bool { return s.covers(e) }
 	for _, d := range definitions {
 		switch {
 		case d.Name == tool.DMEvent:

@@ -54,8 +54,8 @@ func NewTyping(config TypingConfig) *Typing {
 
 // Delivered says that an agent has the event. It does not block.
 func (t *Typing) Delivered(e protocol.Envelope) {
-	channel, err := channelOf(e.Data)
-	if err != nil || t.config.DiscordClock.Now().Sub(e.Timestamp.Time) > freshness {
+	channel := idIn(e.Data, "channel_id")
+	if channel == 0 || t.config.DiscordClock.Now().Sub(e.Timestamp.Time) > freshness {
 		return
 	}
 	t.mu.Lock()
