@@ -42,7 +42,7 @@ func (runCommand) Run(ctx context.Context, cli *cli) error {
 	if err != nil {
 		return err
 	}
-	// The heap is so small that a burst would otherwise spend a seventh of its time on collections.
+	// The heap is so small that a burst would otherwise start a collection every few hundred events.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(200)
 	}
