@@ -1,6 +1,8 @@
 MODULES := $(shell go list -m -f '{{.Dir}}')
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X $(shell cd apps/internal && GOWORK=off go list -m)/program.version=$(VERSION)'
+# With the settings of BUILD, other targets reuse its compiled packages. SQLite alone takes a minute.
+PURE    := CGO_ENABLED=0 GOFLAGS='$(GOFLAGS) -trimpath'
 # The race detector needs a C compiler.
 RACE    := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
 BINDIR  ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(shell go env GOPATH)/bin))
@@ -17,7 +19,7 @@ examples:
 	$(BUILD) -o bin/ ./docs/examples/listen ./docs/examples/emit
 
 demo:
-	@go run ./apps/demo
+	@$(PURE) go run ./apps/demo
 
 run: build
 	@scripts/run.sh $(ARGS)
@@ -33,20 +35,21 @@ DIST      ?= dist
 dist:
 	@BUILD="$(BUILD)" VERSION='$(VERSION)' DIST='$(DIST)' scripts/dist.sh $(PLATFORMS)
 
+# Vetting is left to make lint.
 test:
-	go test $(RACE) -count=1 -parallel 8 work
-	go test $(RACE) -count=1 -parallel 8 ./contracts/acceptance -store postgres
-	@go run ./adapters/postgres/postgrestest/notice
+	go test $(RACE) -vet=off -count=1 -parallel 8 work
+	go test $(RACE) -vet=off -count=1 -parallel 8 ./contracts/acceptance -store postgres
+	@go run $(RACE) ./adapters/postgres/postgrestest/notice
 
 interop: $(INTEROP)/node_modules/.package-lock.json
-	go test ./contracts/acceptance -tags interop -count=1 -parallel 8 -run Interop $(ARGS)
+	$(PURE) go test ./contracts/acceptance -tags interop -vet=off -count=1 -parallel 8 -run Interop $(ARGS)
 
 # ARGS can pick measures, a store or a chart: make bench ARGS='-only race,idle -chart docs/performance.svg'
 bench: scripts/bench/typescript/node_modules/.package-lock.json
-	@go run ./scripts/bench $(ARGS)
+	@$(PURE) go run ./scripts/bench $(ARGS)
 
 soak:
-	@go run ./scripts/bench -only backlog,soak $(ARGS)
+	@$(PURE) go run ./scripts/bench -only backlog,soak $(ARGS)
 
 %/node_modules/.package-lock.json: %/package.json %/package-lock.json
 	@command -v npm >/dev/null || { echo "this needs Node 20 or later, with npm"; exit 1; }
@@ -61,7 +64,7 @@ chaos:
 # At the root the linters see no package, so they run in each module. GOWORK=off shows that each stands alone.
 lint:
 	@unformatted=$$(gofmt -l $(MODULES)); [ -z "$$unformatted" ] || { echo "gofmt needed: $$unformatted"; exit 1; }
-	@set -e; export GOWORK=off; for module in $(MODULES); do \
+	@set -e; export GOWORK=off $(PURE); for module in $(MODULES); do \
 		echo "lint $${module#$(CURDIR)/}"; cd "$$module"; go vet -tags interop ./...; $(LINTER) run --build-tags interop --show-stats=false ./...; \
 	done
 

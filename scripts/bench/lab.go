@@ -37,7 +37,7 @@ func openLab(ctx context.Context, o options) (l *lab, err error) {
 }
 
 func (l *lab) build(ctx context.Context, folder string) error {
-	return launch.Build(ctx, folder, l.binary(filepath.Base(folder)), "-trimpath", "-ldflags=-s -w")
+	return launch.Build(ctx, folder, l.binary(filepath.Base(folder)), "-ldflags=-s -w")
 }
 
 func (l *lab) binary(name string) string { return filepath.Join(l.dir, name) }

@@ -74,10 +74,6 @@ func run(ctx context.Context, o options, r *report) error {
 	if runtime.GOOS != "linux" {
 		return errors.New("this runs on Linux only: it reads memory and CPU time from /proc")
 	}
-	// The binaries are to be those of make build.
-	if err := os.Setenv("CGO_ENABLED", "0"); err != nil {
-		return err
-	}
 	debug.SetGCPercent(800) // a receiver that helps the collector keeps an ordered sender waiting
 	l, err := openLab(ctx, o)
 	defer l.close()

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -20,7 +21,7 @@ func Root() (string, error) {
 	return filepath.Dir(strings.TrimSpace(string(out))), nil
 }
 
-// Build compiles the main package in a folder of the checkout.
+// Build compiles the main package in a folder of the checkout, as make build does unless the flags ask for -race.
 func Build(ctx context.Context, folder, binary string, flags ...string) error {
 	root, err := Root()
 	if err != nil {
@@ -28,6 +29,9 @@ func Build(ctx context.Context, folder, binary string, flags ...string) error {
 	}
 	build := exec.CommandContext(ctx, "go", append(append([]string{"build", "-buildvcs=false", "-o", binary}, flags...), ".")...)
 	build.Dir = filepath.Join(root, folder)
+	if !slices.Contains(flags, "-race") {
+		build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS="+os.Getenv("GOFLAGS")+" -trimpath")
+	}
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build %s: %w\n%s", folder, err, out)
 	}
