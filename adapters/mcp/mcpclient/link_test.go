@@ -150,3 +150,17 @@ func TestASessionThatTheApplicationClosedIsReplaced(t *testing.T) {
 	require.NoError(t, session.Close())
 	require.NoError(t, echo(t.Context(), c))
 }
+
+func TestEventsCallsAndToolCallsMayRunAtOnce(t *testing.T) {
+	c, _ := start(t)
+	var calls []<-chan error
+	for range 20 {
+		calls = append(calls, background(func() error { return echo(t.Context(), c) }), background(func() error {
+			_, err := c.Events(t.Context())
+			return err
+		}))
+	}
+	for _, call := range calls {
+		require.NoError(t, <-call)
+	}
+}

@@ -25,18 +25,21 @@ type Session struct {
 	// HasEvents says that the server declares the extension, or capabilities.events.
 	HasEvents bool
 
-	client *mcp.Client
-	wire   *wire
+	wire *wire
 }
 
 // Dial connects and shakes hands. ctx bounds that alone; the session lasts until it is closed.
 func (d Dialer) Dial(ctx context.Context, transport mcp.Transport) (*Session, error) {
 	capabilities := &mcp.ClientCapabilities{}
 	capabilities.AddExtension(d.Extension, nil)
-	s := &Session{
-		client: mcp.NewClient(d.Implementation, &mcp.ClientOptions{Capabilities: capabilities, Logger: d.Logger}),
-		wire:   &wire{transport: transport},
+	client := mcp.NewClient(d.Implementation, &mcp.ClientOptions{Capabilities: capabilities, Logger: d.Logger})
+	// The SDK reads its table of methods without a lock, so none may be added once a call can run.
+	for _, method := range []string{"events/list", "events/subscribe", "events/unsubscribe", "events/poll", "events/stream"} {
+		if err := mcp.AddSendingCustomMethod[*sentParams, *Result](client, method); err != nil {
+			return nil, err
+		}
 	}
+	s := &Session{wire: &wire{transport: transport}}
 	if streamable, ok := transport.(*mcp.StreamableClientTransport); ok {
 		s.wire.transport, s.wire.overHTTP = withRoundTripper(*streamable, s.wire, d.Token), true
 	}
@@ -49,7 +52,7 @@ func (d Dialer) Dial(ctx context.Context, transport mcp.Transport) (*Session, er
 	ctx, done := trace.Follow(ctx)
 	defer done()
 	var err error
-	if s.ClientSession, err = s.client.Connect(ctx, s.wire, nil); err != nil {
+	if s.ClientSession, err = client.Connect(ctx, s.wire, nil); err != nil {
 		end()
 		return nil, err
 	}
@@ -80,11 +83,8 @@ func (s *Session) Retire() { s.wire.stale.Store(true) }
 // Abort ends the connection under the calls in progress, for which Close would wait.
 func (s *Session) Abort() { _ = s.wire.Close() } // Close reports the same error
 
-// Call sends a custom method, whose result goes to the [Trace] of ctx. params is a JSON object.
+// Call sends one of the events/* methods, whose result goes to the [Trace] of ctx. params is a JSON object.
 func (s *Session) Call(ctx context.Context, method string, params json.RawMessage) error {
-	if err := mcp.AddSendingCustomMethod[*sentParams, *Result](s.client, method); err != nil {
-		return err
-	}
 	_, err := mcp.CallCustomMethod[*sentParams, *Result](ctx, s.ClientSession, method, &sentParams{raw: params})
 	return err
 }
