@@ -19,27 +19,18 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/adapters/discord"
+	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/protocol"
 	"github.com/earshot-mcp/earshot/core/signature"
 )
 
 // envelope is an event as Earshot sends it, less the cursor.
 type envelope struct {
-	EventID   string    `json:"eventId"`
-	Name      string    `json:"name"`
-	Timestamp time.Time `json:"timestamp"`
-	Data      payload   `json:"data"`
-}
-
-type payload struct {
-	MessageID   message.ID         `json:"message_id"`
-	ChannelID   message.ID         `json:"channel_id"`
-	AuthorID    message.ID         `json:"author_id"`
-	AuthorName  string             `json:"author_name"`
-	Timestamp   time.Time          `json:"timestamp"`
-	Text        string             `json:"text"`
-	Reference   *message.Reference `json:"reply_reference"`
-	Attachments int                `json:"attachment_count"`
+	EventID   string        `json:"eventId"`
+	Name      string        `json:"name"`
+	Timestamp time.Time     `json:"timestamp"`
+	Data      inbox.Payload `json:"data"`
 }
 
 // handler takes or posts one event.
@@ -64,8 +55,10 @@ func run(ctx context.Context, args []string) error {
 		return err
 	}
 	return client.Listen(ctx, discord.Listener{Message: func(m message.Message) {
-		e := envelope{"discord_dm_" + m.ID.String(), "message.created", m.Time,
-			payload{m.ID, m.Channel, m.Author.ID, m.Author.Name, m.Time, m.Text, m.Reference, m.Attachments}}
+		e := envelope{"discord_dm_" + m.ID.String(), "message.created", m.Time, inbox.Payload{
+			Message: m.ID, Channel: m.Channel, Author: m.Author.ID, AuthorName: m.Author.Name,
+			Timestamp: protocol.Time{Time: m.Time}, Text: m.Text, Reference: m.Reference, AttachmentCount: m.Attachments,
+		}}
 		body, err := json.Marshal(e)
 		if err == nil {
 			err = take(ctx, e.EventID, body)
