@@ -17,9 +17,10 @@ type view struct {
 
 // roster is the latest read of all subscriptions. Senders share it, or each event would cost each of them a read.
 type roster struct {
-	turn chan struct{} // held while the fields below are used
-	view
-	all []Subscription
+	turn   chan struct{} // held while the fields below are used
+	all    []Subscription
+	stale  <-chan struct{}
+	loaded time.Time
 }
 
 // read returns the subscription as it is now.
@@ -41,12 +42,12 @@ func (s *Service) readRecent(ctx context.Context, id string) (view, error) {
 		return view{}, ctx.Err()
 	}
 	if asked.Sub(r.loaded) >= s.config.Lag || wake.Fired(r.stale) {
-		next := view{stale: s.changed.Next(), loaded: s.config.Clock.Now()}
+		stale, loaded := s.changed.Next(), s.config.Clock.Now()
 		all, err := s.config.Store.Subscriptions(ctx)
 		if err != nil {
 			return view{}, fmt.Errorf("list subscriptions: %w", err)
 		}
-		r.view, r.all = next, all
+		r.all, r.stale, r.loaded = all, stale, loaded
 	}
 	sub, found := find(r.all, id)
 	if !found {
