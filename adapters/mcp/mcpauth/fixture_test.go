@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -38,7 +39,7 @@ func (f *fixture) handler() *mcpauth.Handler {
 	return handler
 }
 
-func (f *fixture) dial(ctx context.Context, handler *mcpauth.Handler) (*mcp.ClientSession, error) {
+func (f *fixture) dial(ctx context.Context, handler auth.OAuthHandler) (*mcp.ClientSession, error) {
 	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil)
 	session, err := client.Connect(ctx, &mcp.StreamableClientTransport{Endpoint: f.url, OAuthHandler: handler}, nil)
 	if err == nil {

@@ -74,6 +74,18 @@ func TestTheUserIsAskedAgainAfterThePause(t *testing.T) {
 	assert.NoError(t, f.call(session))
 }
 
+// overheard reports how each challenge was answered.
+type overheard struct {
+	*mcpauth.Handler
+	outcomes chan<- error
+}
+
+func (o overheard) Authorize(ctx context.Context, request *http.Request, response *http.Response) error {
+	err := o.Handler.Authorize(ctx, request, response)
+	o.outcomes <- err
+	return err
+}
+
 func TestAnAbandonedLoginDoesNotHoldUpTheNext(t *testing.T) {
 	f := setup(t)
 	abandoned, cancel := context.WithCancel(t.Context())
@@ -83,8 +95,11 @@ func TestAnAbandonedLoginDoesNotHoldUpTheNext(t *testing.T) {
 	}
 	handler := f.handler()
 
-	_, err := f.dial(abandoned, handler)
-	require.ErrorIs(t, err, context.Canceled)
+	// The SDK keeps the cause of its own error or turns it into text, as its goroutines happen to run.
+	outcomes := make(chan error, 2) // for server/discover and initialize
+	_, err := f.dial(abandoned, overheard{handler, outcomes})
+	require.ErrorContains(t, err, context.Canceled.Error())
+	require.ErrorIs(t, <-outcomes, context.Canceled)
 	_, err = f.dial(t.Context(), handler)
 	assert.NoError(t, err)
 }
