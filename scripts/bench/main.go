@@ -46,7 +46,7 @@ func parse() (o options, err error) {
 	only := flag.String("only", "race,idle,scale,crowd,noise", "the `measures` to take; there are also backlog and soak")
 	store := flag.String("store", "sqlite", "sqlite or postgres: the store of every measure but race and idle, which take both")
 	flag.IntVar(&o.rounds, "rounds", 5, "how often each contestant is measured")
-	flag.IntVar(&o.paced, "paced", 50, "the events in one paced turn")
+	flag.IntVar(&o.paced, "paced", 50, "the paced events in one round")
 	flag.IntVar(&o.burst, "burst", 5000, "the events in one burst")
 	flag.DurationVar(&o.soak, "soak", 10*time.Minute, "the length of the soak")
 	flag.StringVar(&o.chart, "chart", "", "write a chart to this SVG `file`")
