@@ -81,6 +81,7 @@ linters:
     rules:
       - { linters: [forbidigo], path-except: ^core/ }
       - { linters: [forbidigo], path: (_test\.go|^core/clock/system\.go)$ }
+      - { linters: [depguard], path: ^core/internal/random/system\.go$ }
       - { linters: [bodyclose], path: _test\.go$ }
 
 formatters:
