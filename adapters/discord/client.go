@@ -2,6 +2,8 @@
 //
 // REST calls go through discordgo, with its retries and its waiting switched off. The gateway
 // connection is our own, because discordgo's hides close codes and op 9, and can deadlock.
+//
+// This package is for users of the library.
 package discord
 
 import (

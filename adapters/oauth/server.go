@@ -1,5 +1,7 @@
 // Package oauth is an OAuth 2.1 authorization server for an MCP server with one owner. It keeps no
 // state: the rules and the grants are a [grant.Keeper]'s.
+//
+// This package is for users of the library.
 package oauth
 
 import (

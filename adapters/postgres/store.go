@@ -1,5 +1,7 @@
 // Package postgres keeps Earshot's state in a PostgreSQL database, which several workers may share. Its
 // tables lie in the first schema of the search_path, and their names begin with "earshot_".
+//
+// This package is for users of the library.
 package postgres
 
 import (

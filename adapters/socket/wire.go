@@ -1,5 +1,7 @@
-// Package socket is both ends of the worker's private API: JSON over HTTP on a Unix socket.
-// contracts/openapi describes it. It is exported so that Earshot's two programs can meet.
+// Package socket is both ends of the worker's private API, which the server calls: JSON over HTTP on a Unix
+// socket. contracts/openapi describes it.
+//
+// This package only lets Earshot's own modules meet. It stays compatible, but you should not need it.
 package socket
 
 import (

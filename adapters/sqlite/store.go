@@ -1,4 +1,7 @@
-// Package sqlite keeps Earshot's state in one SQLite file, without cgo.
+// Package sqlite keeps Earshot's state in one SQLite file, without cgo. [Open] returns the store of a
+// worker or of an events server, and [OpenClient] the store of a subscriber.
+//
+// This package is for users of the library.
 package sqlite
 
 import (

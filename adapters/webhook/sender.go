@@ -1,4 +1,7 @@
-// Package webhook carries signed webhooks over HTTP.
+// Package webhook carries signed webhooks over HTTP. A server posts them with [NewSender], which refuses
+// private addresses. A subscriber receives them with [NewHandler].
+//
+// This package is for users of the library.
 package webhook
 
 import (

@@ -1,5 +1,7 @@
 // Package memstore implements every store port in memory, for tests. It is the plainest reading of
 // the ports, and makes no attempt to meet their bounds on cost.
+//
+// This package is for users of the library.
 package memstore
 
 import (

@@ -1,5 +1,7 @@
 // Package schema holds the JSON Schemas of Earshot's events, envelopes and tools. The server serves
 // these very files. None uses $ref, because some hosts do not resolve it.
+//
+// This package is for users of the library.
 package schema
 
 import (

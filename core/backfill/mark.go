@@ -1,5 +1,7 @@
 // Package backfill reads Discord's history forward from stored marks, so that what the gateway
 // missed is recorded, or reported as a gap.
+//
+// This package is for users of the library.
 package backfill
 
 import (

@@ -1,4 +1,7 @@
-// Package callback describes one signed POST to a subscriber, and which URLs may receive one.
+// Package callback describes one signed POST to a subscriber, and which URLs may receive one. Its port,
+// [Poster], is implemented by adapters/webhook.
+//
+// This package is for users of the library.
 package callback
 
 import (

@@ -2,6 +2,8 @@
 // what to make of each request to its callback, and how to follow a feed by push or poll. It works
 // with any server, in either dialect.
 // adapters/mcp/mcpclient connects it to a server, and adapters/webhook to HTTP.
+//
+// This package is for users of the library.
 package client
 
 import (

@@ -1,5 +1,7 @@
 // Package clock is how time enters core. No other package here reads the wall clock or starts a
 // timer, so a test or a simulation can own time.
+//
+// This package is for users of the library.
 package clock
 
 import (

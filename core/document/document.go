@@ -1,5 +1,7 @@
 // Package document keeps small pieces of state that are read and written whole, and so need no table
 // of their own in every store.
+//
+// This package is for users of the library.
 package document
 
 import (

@@ -1,5 +1,3 @@
-// Package event is the append-only log that subscribers read, with its cursors and its cleanup.
-// It knows nothing of where events come from.
 package event
 
 import (

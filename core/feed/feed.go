@@ -1,5 +1,7 @@
 // Package feed serves an event log to readers that have no callback: by poll and by push. It stores
 // nothing of them, since each keeps its own cursor.
+//
+// This package is for users of the library.
 package feed
 
 import (

@@ -1,5 +1,7 @@
 // Package grant is the rules of OAuth 2.1 for a server with one owner, who approves a client by
 // showing the server's access secret. No code, token or secret is stored, only its hash.
+//
+// This package is for users of the library.
 package grant
 
 import (

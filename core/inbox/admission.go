@@ -1,5 +1,7 @@
 // Package inbox turns Discord messages into events: it decides which ones count, records them, and
 // lets an agent read and answer their conversations.
+//
+// This package is for users of the library.
 package inbox
 
 import (

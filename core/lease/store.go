@@ -1,4 +1,6 @@
 // Package lease chooses, among the workers that share a store, the one that listens and delivers.
+//
+// This package is for users of the library.
 package lease
 
 import (

@@ -1,5 +1,7 @@
 // Package message is core's view of Discord: the few facts about messages and conversations that
 // the rules need, and the ways in which a call to Discord fails.
+//
+// This package is for users of the library.
 package message
 
 import (

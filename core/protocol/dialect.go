@@ -1,5 +1,7 @@
 // Package protocol holds the vocabulary of MCP Events: its two dialects, its errors, and the
 // shapes of its requests, results and envelopes.
+//
+// This package is for users of the library.
 package protocol
 
 // Extension is the key under which the SEP dialect declares the capability.

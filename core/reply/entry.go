@@ -1,4 +1,10 @@
 // Package reply is the ledger that lets each event be answered at most once, whatever crashes.
+//
+// [Ledger.Reply] splits a text into parts that fit a Discord message. It stores each part as [Sending]
+// before it calls Discord, and stores the outcome afterwards. A part whose outcome is unknown becomes
+// [Uncertain] and is not sent again, unless an operator decides so with [Release].
+//
+// This package is for users of the library.
 package reply
 
 import (

@@ -1,5 +1,6 @@
-// Package report tells an operator how Earshot is doing. It is exported so that Earshot's own modules
-// can meet.
+// Package report gathers the figures that tell an operator how Earshot is doing.
+//
+// This package only lets Earshot's own modules meet. It stays compatible, but you should not need it.
 package report
 
 import (

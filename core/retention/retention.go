@@ -1,4 +1,6 @@
 // Package retention removes what has been kept long enough, in steps that leave the store free for others.
+//
+// This package is for users of the library.
 package retention
 
 import (

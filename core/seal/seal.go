@@ -1,4 +1,7 @@
-// Package seal encrypts the signing secrets of subscriptions on their way into any store.
+// Package seal encrypts the signing secrets of subscriptions on their way into any store, so that a copy of
+// the store does not let its reader forge webhooks. Events and replies are not encrypted.
+//
+// This package is for users of the library.
 package seal
 
 import (

@@ -1,4 +1,6 @@
 // Package signature signs and verifies webhooks as Standard Webhooks v1 describes.
+//
+// This package is for users of the library.
 package signature
 
 import (

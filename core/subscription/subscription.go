@@ -1,5 +1,10 @@
-// Package subscription holds the life of a webhook subscription on the server: subscribe,
-// challenge, ordered delivery, refresh and end. A subscription is a position in an event log.
+// Package subscription holds the life of a webhook subscription on the server: subscribe, challenge,
+// ordered delivery, refresh and end. A subscription is a position in an event log.
+//
+// A [Service] answers the requests of subscribers, but posts events only while [Service.Deliver] runs. The
+// subscriber's side is core/client.
+//
+// This package is for users of the library.
 package subscription
 
 import (

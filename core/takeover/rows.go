@@ -1,5 +1,7 @@
-// Package takeover turns the state of discord-mcp's events worker into the contents of a new store.
-// It is exported only so that Earshot's own modules can meet.
+// Package takeover is the import: it turns the state of discord-mcp's events worker into the contents of a
+// new store. One worker replacing another on a shared store is core/lease.
+//
+// This package only lets Earshot's own modules meet. It stays compatible, but you should not need it.
 package takeover
 
 import (

@@ -1,5 +1,7 @@
 // Package tool holds what an agent can do with an event, which is to read its conversation and to
 // answer in it, and the policies that narrow that. No request here can name a destination.
+//
+// This package is for users of the library.
 package tool
 
 import (

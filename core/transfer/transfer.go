@@ -1,4 +1,6 @@
 // Package transfer copies everything that one store holds into another, of the same kind or not.
+//
+// This package is for users of the library.
 package transfer
 
 import (

@@ -3,6 +3,8 @@
 // owns and several clients may share.
 //
 // It writes no log, and its errors hold no token, code or client secret.
+//
+// This package is for users of the library.
 package mcpauth
 
 import (

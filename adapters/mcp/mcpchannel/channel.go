@@ -1,5 +1,7 @@
 // Package mcpchannel makes an MCP server a channel of Claude Code, which takes no MCP Events: each
 // Discord event becomes a notification.
+//
+// This package is for users of the library.
 package mcpchannel
 
 import (

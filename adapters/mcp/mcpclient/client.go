@@ -3,6 +3,8 @@
 //
 // A call that finds the connection broken makes a new one. An error that the server sent is a
 // *[client.ServerError]; a request that got no answer is [ErrOutcomeUnknown].
+//
+// This package is for users of the library.
 package mcpclient
 
 import (

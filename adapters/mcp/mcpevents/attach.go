@@ -1,4 +1,6 @@
 // Package mcpevents adds MCP Events, in both dialects, to any server of the MCP Go SDK.
+//
+// This package is for users of the library.
 package mcpevents
 
 import (

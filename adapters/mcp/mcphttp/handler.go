@@ -1,5 +1,7 @@
 // Package mcphttp serves an MCP server over stateless Streamable HTTP, behind checks of host,
 // origin, bearer token and size.
+//
+// This package is for users of the library.
 package mcphttp
 
 import (

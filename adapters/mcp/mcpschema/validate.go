@@ -2,6 +2,8 @@
 //
 // It knows draft 2020-12 and draft-07. A missing schema admits everything. A $ref must be a JSON
 // pointer within its schema, so nothing is ever fetched. Errors name the rule, never the value.
+//
+// This package is for users of the library.
 package mcpschema
 
 import (

@@ -1,4 +1,6 @@
 // Package mcpstdio serves an MCP server over a pair of streams, one message a line.
+//
+// This package is for users of the library.
 package mcpstdio
 
 import (

@@ -1,5 +1,7 @@
 // Package mcptools offers a [tool.Backend] as MCP tools: two that read an event's conversation and
 // two that answer in it.
+//
+// This package is for users of the library.
 package mcptools
 
 import (

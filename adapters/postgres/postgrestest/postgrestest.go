@@ -1,10 +1,10 @@
 //go:build unix
 
-// Package postgrestest gives tests a real Postgres: a private cluster made by the initdb that is
-// installed, or the database that EARSHOT_TEST_DATABASE_URL names. With neither a test is skipped,
-// unless EARSHOT_TEST_REQUIRE_POSTGRES is 1; then it fails.
+// Package postgrestest gives Earshot's tests and benchmark a real Postgres: a private cluster made by the
+// initdb that is installed, or the database that EARSHOT_TEST_DATABASE_URL names. With neither a test is
+// skipped, unless EARSHOT_TEST_REQUIRE_POSTGRES is 1; then it fails.
 //
-// It is exported only for Earshot's own tests and benchmark.
+// This package only lets Earshot's own modules meet. It stays compatible, but you should not need it.
 package postgrestest
 
 import (

@@ -1,5 +1,7 @@
-// Package discordmcp reads the state folder of discord-mcp's events worker, and changes nothing of it.
-// It is exported only so that Earshot's own modules can meet.
+// Package discordmcp reads the state folder of discord-mcp's events worker for an import, and changes
+// nothing of it.
+//
+// This package only lets Earshot's own modules meet. It stays compatible, but you should not need it.
 package discordmcp
 
 import (
