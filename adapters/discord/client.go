@@ -56,6 +56,7 @@ var (
 	_ message.Sender  = (*Client)(nil)
 	_ message.Locator = (*Client)(nil)
 	_ message.Typist  = (*Client)(nil)
+	_ message.Gateway = (*Client)(nil)
 )
 
 // timing holds the waits that tests shorten.

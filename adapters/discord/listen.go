@@ -23,17 +23,8 @@ const (
 	flapFailures = 4
 )
 
-// Listener receives what the gateway tells. Its functions are called one at a time, and may be nil.
-type Listener struct {
-	// Guild, unless zero, adds the intents for guilds. Messages then come from all of the bot's guilds.
-	Guild message.ID
-	// Message gets messages in gateway order, the bot's own included. It may block.
-	Message func(message.Message)
-	// Up is called on READY, before any message of that session, or on RESUMED, after the missed ones.
-	Up func(resumed bool)
-	// Down is called when the link of an Up is lost, but not when the context ends.
-	Down func(reason string)
-}
+// Listener receives what the gateway tells.
+type Listener = message.Listener
 
 // Listen keeps the gateway connected. It returns nil when ctx ends, and otherwise a *FatalError.
 // A callback that is still blocked a second after the end is left behind, and none follows it.

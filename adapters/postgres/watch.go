@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/lease"
 )
 
 const (
@@ -18,15 +19,10 @@ const (
 	pingAfter      = 5 * time.Second // of silence on the connection that listens
 )
 
-// Watcher is told what other Stores on the same tables have done. Its functions must not block. They
-// may be nil, may be called at the same time, and may be called when nothing has happened.
-type Watcher struct {
-	Appended func() // the log has new entries
-	Changed  func() // a document has changed, or a subscription in more than its progress
-	Freed    func() // the lease was released
-	// Connected is called each time that the server may be another than before.
-	Connected func()
-}
+// Watcher is told what other Stores on the same tables have done.
+type Watcher = lease.Watcher
+
+var _ lease.Notifier = (*Store)(nil)
 
 // news is what a notification says.
 type news string
@@ -39,7 +35,7 @@ const (
 	connected news = "connected" // is never sent
 )
 
-func (w Watcher) tell(all ...news) {
+func tell(w Watcher, all ...news) {
 	listeners := map[news]func(){appended: w.Appended, changed: w.Changed, freed: w.Freed, connected: w.Connected}
 	for _, n := range all {
 		if listener := listeners[n]; listener != nil {
@@ -88,7 +84,7 @@ func (s *Store) listen(ctx context.Context, w Watcher) bool {
 	if _, err := c.Exec(opening, `LISTEN `+s.channel); err != nil {
 		return false
 	}
-	w.tell(connected, appended, changed, freed) // any of them may have been missed
+	tell(w, connected, appended, changed, freed) // any of them may have been missed
 	for s.relay(ctx, c, w) == nil {
 	}
 	return true
@@ -101,7 +97,7 @@ func (s *Store) relay(ctx context.Context, c *pgx.Conn, w Watcher) error {
 	notification, err := c.WaitForNotification(waiting)
 	if err == nil {
 		if n, origin, _ := strings.Cut(notification.Payload, " "); origin != s.origin {
-			w.tell(news(n))
+			tell(w, news(n))
 		}
 		return nil
 	}
@@ -128,13 +124,13 @@ func (s *Store) poll(ctx context.Context, w Watcher) {
 			continue
 		}
 		if !seenServer.IsZero() && !server.Equal(seenServer) { // a pooler can hide that from listen
-			w.tell(connected)
+			tell(w, connected)
 		}
 		if head != seenHead {
-			w.tell(appended)
+			tell(w, appended)
 		}
 		if changes != seenChanges {
-			w.tell(changed)
+			tell(w, changed)
 		}
 		seenHead, seenChanges, seenServer = head, changes, server
 	}

@@ -1,0 +1,22 @@
+package message
+
+import "context"
+
+// Gateway tells of messages as they are written.
+type Gateway interface {
+	// Listen keeps a connection up, and outlasts every fault that may pass. It returns nil when ctx ends,
+	// and an error only if connecting again cannot help. Only one Listen runs at a time.
+	Listen(ctx context.Context, l Listener) error
+}
+
+// Listener receives what the gateway tells. Its functions are called one at a time, and may be nil.
+type Listener struct {
+	// Guild, unless zero, adds the intents for guilds. Messages then come from all of the bot's guilds.
+	Guild ID
+	// Message gets messages in gateway order, the bot's own included. It may block.
+	Message func(Message)
+	// Up is called on READY, before any message of that session, or on RESUMED, after the missed ones.
+	Up func(resumed bool)
+	// Down is called when the link of an Up is lost, but not when the context ends.
+	Down func(reason string)
+}

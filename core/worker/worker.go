@@ -1,0 +1,147 @@
+// Package worker is the whole of Earshot's worker, assembled from the rest of core. It is for users.
+//
+// [Open] takes a [Config] of ports: a store, Discord and a sender of webhooks. [Worker.Run] then records
+// messages, recovers what the gateway missed, delivers events and cleans up. An agent reaches the
+// worker through [Worker.Events], [Worker.Feeds] and [Worker.Tools], directly or through a [Server].
+//
+// The stock program and the simulation that checks the four promises both run this package.
+package worker
+
+import (
+	"context"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/feed"
+	"github.com/earshot-mcp/earshot/core/grant"
+	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/lease"
+	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/reply"
+	"github.com/earshot-mcp/earshot/core/report"
+	"github.com/earshot-mcp/earshot/core/retention"
+	"github.com/earshot-mcp/earshot/core/seal"
+	"github.com/earshot-mcp/earshot/core/subscription"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// Worker is one process's share of an installation. It is safe for concurrent use.
+type Worker struct {
+	config  Config
+	started time.Time
+	link    link
+	sharing *sharing // nil unless the store is shared
+
+	log           *event.Log
+	cleaner       *retention.Cleaner
+	inbox         *inbox.Inbox
+	ledger        *reply.Ledger
+	desk          inbox.Desk
+	typing        *inbox.Typing
+	subscriptions *subscription.Service
+	feeds         *feed.Service
+	grants        *grant.Authority
+}
+
+// Open checks the Config, claims the store for its bot and owner, and returns a Worker that is ready to run.
+// Beside the store's errors it returns inbox.ErrForeignStore, seal.ErrKeyMissing and seal.ErrKeyWrong.
+func Open(ctx context.Context, config Config) (*Worker, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	config = config.withDefaults()
+	w := &Worker{config: config, started: config.Clock.Now()}
+	w.move(report.Down, "")
+	if shared, ok := config.Store.(lease.Store); ok {
+		w.join(shared)
+	}
+	if err := w.openIntake(ctx); err != nil {
+		return nil, err
+	}
+	// Only now is the store known to be ours: a worker that is refused must not have sealed it.
+	unsealed, err := seal.Open(ctx, config.Store, config.EncryptionKey, config.Random)
+	if err != nil {
+		return nil, err
+	}
+	w.assembleReplies()
+	w.assembleDelivery(unsealed)
+	return w, nil
+}
+
+func (w *Worker) openIntake(ctx context.Context) (err error) {
+	c := w.config
+	w.log, err = event.Open(ctx, event.Config{Store: c.Store, Clock: c.Clock, Random: c.Random, Capacity: c.MaxRecords})
+	if err != nil {
+		return err
+	}
+	w.cleaner = retention.NewCleaner(retention.Config{
+		Log: w.log, Subscriptions: c.Store, Clock: c.Clock, Keep: c.Retention,
+		Dependents: []retention.Dependent{c.Store.PruneReplies}, Logger: c.Logger,
+	})
+	intake := inbox.Config{
+		Scope: c.Scope, Owner: c.Owner, Log: w.log, Store: c.Store, Locator: c.Discord,
+		Clock: c.Clock, DiscordClock: c.Discord, Prune: w.cleaner.Step, Logger: c.Logger,
+	}
+	if c.OnlySubscribed {
+		intake.WantedSince = func(ctx context.Context, name string) (time.Time, error) {
+			return w.subscriptions.SubscribedSince(ctx, name)
+		}
+	}
+	w.inbox, err = inbox.Open(ctx, intake)
+	return err
+}
+
+func (w *Worker) assembleReplies() {
+	c := w.config
+	replies := reply.Config{
+		Store: c.Store, Sender: c.Discord, History: c.Discord, Clock: c.Clock, DiscordClock: c.Discord,
+		Bot: c.Scope.Bot, Worker: c.Name, Logger: c.Logger,
+	}
+	if w.sharing != nil {
+		replies.Alive = w.sharing.member.Alive
+	}
+	w.ledger = reply.NewLedger(replies)
+	w.desk = inbox.Desk{Scope: c.Scope, Log: w.log, History: c.Discord, Ledger: w.ledger, Clock: c.Clock}
+	w.typing = inbox.NewTyping(inbox.TypingConfig{Typist: c.Discord, Ledger: w.ledger, Clock: c.Clock, DiscordClock: c.Discord})
+}
+
+func (w *Worker) assembleDelivery(store subscription.Store) {
+	c := w.config
+	delivery := subscription.Config{
+		Log: w.log, Catalog: c.Scope.Catalog(c.Owner, c.Events), Store: store, Poster: lease.Guard(c.Poster),
+		Clock: c.Clock, Random: c.Random, MaxRecipients: c.MaxRecipients, RevokeCommand: c.RevokeCommand,
+		RetryWindow: c.RetryWindow, AllowLoopback: c.AllowLoopback, Logger: c.Logger,
+	}
+	if w.sharing != nil {
+		delivery.Lag = SharedLag
+	}
+	if !c.NoTyping && !c.Policy.Preview {
+		delivery.Delivered = w.typing.Delivered
+	}
+	w.subscriptions = subscription.NewService(delivery)
+	w.feeds = feed.NewService(feed.Config{Log: w.log, Catalog: delivery.Catalog, Clock: c.Clock, Delivered: delivery.Delivered})
+	w.grants = grant.NewAuthority(grant.Config{
+		Store: c.Store, Subscriptions: w.subscriptions, Clock: c.Clock, Random: c.Random, Logger: c.Logger,
+	})
+}
+
+// Events lists the event types, and takes webhook subscriptions. A caller's Principal must be Config.Owner.
+func (w *Worker) Events() protocol.Events { return w.grants.Events(w.subscriptions) }
+
+// Feeds serves events by poll and by stream. A caller's Principal must be Config.Owner.
+func (w *Worker) Feeds() protocol.Feeds { return w.grants.Feeds(w.feeds) }
+
+// Trusted streams the unanswered events of trusted people, for an agent that has a shell.
+func (w *Worker) Trusted() protocol.Streamer { return inbox.Trusted{Desk: w.desk, Feed: w.feeds} }
+
+// Tools reads and answers the conversation of an event, under Config.Policy.
+func (w *Worker) Tools() tool.Backend { return w.config.Policy.Guard(w.desk) }
+
+// Grants keeps the grants of OAuth clients.
+func (w *Worker) Grants() grant.Keeper { return w.grants }
+
+// Wake says that another process, such as an operator's command, has changed subscriptions or grants.
+func (w *Worker) Wake() {
+	w.subscriptions.Wake()
+	w.grants.Wake()
+}
