@@ -63,6 +63,7 @@ chaos:
 
 # At the root the linters see no package, so they run in each module. GOWORK=off shows that each stands alone.
 lint:
+	@scripts/check-libc.sh
 	@unformatted=$$(gofmt -l $(MODULES)); [ -z "$$unformatted" ] || { echo "gofmt needed: $$unformatted"; exit 1; }
 	@set -e; export GOWORK=off $(PURE); for module in $(MODULES); do \
 		echo "lint $${module#$(CURDIR)/}"; cd "$$module"; go vet -tags interop ./...; $(LINTER) run --build-tags interop --show-stats=false ./...; \
