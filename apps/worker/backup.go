@@ -37,7 +37,7 @@ func (command backupCommand) Run(ctx context.Context, cli *cli) error {
 		return fmt.Errorf("%q exists, and is left as it is; name a new file", command.File)
 	}
 	return operator.Report(ctx, cli.EnvFile, command.Flags,
-		func(b *operator.Bench) (transfer.Counts, error) { return backUp(ctx, b.Store, command.File) },
+		func(o *operator.Installation) (transfer.Counts, error) { return backUp(ctx, o.Store, command.File) },
 		func(page *show.Page, counts transfer.Counts) {
 			page.Line(show.Good("Saved and verified %s (log entries: %d, subscriptions: %d, replies: %d).",
 				command.File, counts.Entries, counts.Subscriptions, counts.Replies))

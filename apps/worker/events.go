@@ -33,7 +33,7 @@ func (command eventsListCommand) Run(ctx context.Context, cli *cli) error {
 		return fmt.Errorf("--limit must be from 1 to %d", maxListedEvents)
 	}
 	return operator.Report(ctx, cli.EnvFile, command.Flags,
-		func(b *operator.Bench) ([]operator.Event, error) { return b.Events(ctx, command.Limit, command.Text) },
+		func(o *operator.Installation) ([]operator.Event, error) { return o.Events(ctx, command.Limit, command.Text) },
 		command.describe)
 }
 
@@ -104,7 +104,7 @@ func (eventsShowCommand) Help() string {
 
 func (command eventsShowCommand) Run(ctx context.Context, cli *cli) error {
 	return operator.Report(ctx, cli.EnvFile, command.Flags,
-		func(b *operator.Bench) (operator.Event, error) { return b.Event(ctx, command.ID, command.Text) },
+		func(o *operator.Installation) (operator.Event, error) { return o.Event(ctx, command.ID, command.Text) },
 		func(page *show.Page, e operator.Event) {
 			describeMessage(page, e)
 			describeDeliveries(page, e)

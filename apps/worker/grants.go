@@ -22,7 +22,7 @@ func (grantsListCommand) Help() string {
 
 func (command grantsListCommand) Run(ctx context.Context, cli *cli) error {
 	return operator.Report(ctx, cli.EnvFile, command.Flags,
-		func(b *operator.Bench) ([]operator.Grant, error) { return b.ListGrants(ctx) },
+		func(o *operator.Installation) ([]operator.Grant, error) { return o.ListGrants(ctx) },
 		command.describe)
 }
 
@@ -52,7 +52,7 @@ func (grantsRevokeCommand) Help() string {
 
 func (command grantsRevokeCommand) Run(ctx context.Context, cli *cli) error {
 	return operator.Report(ctx, cli.EnvFile, command.Flags,
-		func(b *operator.Bench) (operator.Grant, error) { return b.EndGrant(ctx, command.ID) },
+		func(o *operator.Installation) (operator.Grant, error) { return o.EndGrant(ctx, command.ID) },
 		func(page *show.Page, g operator.Grant) {
 			page.Line(show.Good("Grant %s is revoked, with its subscriptions and streams.", g.ID))
 		})

@@ -27,12 +27,14 @@ type reviewListCommand struct {
 
 func (command reviewListCommand) Run(ctx context.Context, cli *cli) error {
 	return operator.Report(ctx, cli.EnvFile, command.Flags,
-		func(b *operator.Bench) ([]operator.Doubt, error) { return b.Doubts(ctx, command.Text) },
+		func(o *operator.Installation) ([]operator.UnsettledPart, error) {
+			return o.UnsettledParts(ctx, command.Text)
+		},
 		command.describe)
 }
 
-func (command reviewListCommand) describe(page *show.Page, doubts []operator.Doubt) {
-	if len(doubts) == 0 {
+func (command reviewListCommand) describe(page *show.Page, unsettled []operator.UnsettledPart) {
+	if len(unsettled) == 0 {
 		page.Line(show.Good("No reply needs review."))
 		return
 	}
@@ -41,7 +43,7 @@ func (command reviewListCommand) describe(page *show.Page, doubts []operator.Dou
 		header = append(header, "TEXT")
 	}
 	var rows [][]show.Cell
-	for _, d := range doubts {
+	for _, d := range unsettled {
 		rows = append(rows, []show.Cell{
 			show.Plain("%s", d.EventID), show.Plain("%d of %d", d.Number, d.Parts), partCell(d.State),
 			show.Plain("%s", show.When(d.Created)), show.Plain("%s", d.Link), show.Plain("%s", d.Reason), show.Plain("%s", d.Text),
@@ -73,7 +75,7 @@ func (reviewSentCommand) Help() string {
 
 func (command reviewSentCommand) Run(ctx context.Context, cli *cli) error {
 	return operator.Report(ctx, cli.EnvFile, command.Flags,
-		func(b *operator.Bench) (operator.Decision, error) { return b.Confirm(ctx, command.ID) },
+		func(o *operator.Installation) (operator.Decision, error) { return o.Confirm(ctx, command.ID) },
 		func(page *show.Page, d operator.Decision) { describeDecision(page, d, "counts as sent") })
 }
 
@@ -90,8 +92,8 @@ func (reviewReleaseCommand) Help() string {
 
 func (command reviewReleaseCommand) Run(ctx context.Context, cli *cli) error {
 	return operator.Report(ctx, cli.EnvFile, command.Flags,
-		func(b *operator.Bench) (operator.Decision, error) {
-			d, err := b.Release(ctx, command.ID)
+		func(o *operator.Installation) (operator.Decision, error) {
+			d, err := o.Release(ctx, command.ID)
 			if err == nil && d.Warning != "" {
 				fmt.Fprintln(os.Stderr, "warning:", d.Warning)
 			}

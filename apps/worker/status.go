@@ -30,8 +30,8 @@ type statusCommand struct {
 func (command statusCommand) Run(ctx context.Context, cli *cli) error {
 	redraw := command.Watch && !command.JSON && term.IsTerminal(int(os.Stdout.Fd()))
 	for round := 0; ; round++ {
-		err := operator.Report(ctx, cli.EnvFile, command.Flags, func(b *operator.Bench) (operator.Status, error) {
-			status, err := b.Status(ctx)
+		err := operator.Report(ctx, cli.EnvFile, command.Flags, func(o *operator.Installation) (operator.Status, error) {
+			status, err := o.Status(ctx)
 			if redraw {
 				fmt.Print("\x1b[H\x1b[2J")
 			} else if round > 0 && !command.JSON {

@@ -23,7 +23,7 @@ type subscriptionsListCommand struct{ show.Flags }
 
 func (command subscriptionsListCommand) Run(ctx context.Context, cli *cli) error {
 	return operator.Report(ctx, cli.EnvFile, command.Flags,
-		func(b *operator.Bench) ([]operator.Subscription, error) { return b.ListSubscriptions(ctx) },
+		func(o *operator.Installation) ([]operator.Subscription, error) { return o.ListSubscriptions(ctx) },
 		command.describe)
 }
 
@@ -64,8 +64,8 @@ func (subscriptionsRevokeCommand) Help() string {
 
 func (command subscriptionsRevokeCommand) Run(ctx context.Context, cli *cli) error {
 	return operator.Report(ctx, cli.EnvFile, command.Flags,
-		func(b *operator.Bench) (change subscriptionChange, err error) {
-			change.ID, err = b.Revoke(ctx, command.ID)
+		func(o *operator.Installation) (change subscriptionChange, err error) {
+			change.ID, err = o.Revoke(ctx, command.ID)
 			return change, err
 		},
 		func(page *show.Page, change subscriptionChange) {
@@ -86,8 +86,8 @@ func (subscriptionsRewindCommand) Help() string {
 
 func (command subscriptionsRewindCommand) Run(ctx context.Context, cli *cli) error {
 	return operator.Report(ctx, cli.EnvFile, command.Flags,
-		func(b *operator.Bench) (change subscriptionChange, err error) {
-			change.ID, change.From, err = b.Rewind(ctx, command.ID, command.To)
+		func(o *operator.Installation) (change subscriptionChange, err error) {
+			change.ID, change.From, err = o.Rewind(ctx, command.ID, command.To)
 			return change, err
 		},
 		func(page *show.Page, change subscriptionChange) {

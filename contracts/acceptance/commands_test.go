@@ -196,6 +196,17 @@ func TestReviewWorksAfterACrashWhileSending(t *testing.T) {
 	assert.Len(t, w.discord.BotMessages(""), 1)
 }
 
+func TestReviewCallsASendStuckOnceItsWorkerIsReplaced(t *testing.T) {
+	onlyOn(t, sqlite) // in Postgres a killed worker counts as alive for a while
+	w := running(t)
+	id, outcome := w.held(make(chan struct{}))
+	w.kill(w.worker)
+	<-outcome
+	w.startWorker()
+	assert.Equal(t, []listedItem{{EventID: id, State: "stuck"}}, printed[[]listedItem](w, "review", "list"))
+	assert.Equal(t, "needs_review", w.reply(id, "answer").Status)
+}
+
 func TestRewindDeliversAgainInOrderWhetherOrNotTheWorkerRuns(t *testing.T) {
 	w := running(t, keyA)
 	all := []string{w.dm("before the subscription")}

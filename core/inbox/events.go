@@ -16,6 +16,11 @@ const (
 	mentionPrefix = "discord_mention_"
 )
 
+// EventIDs returns the ids of the events that a message could have become: a DM, or a mention.
+func EventIDs(id message.ID) []string {
+	return []string{dmPrefix + id.String(), mentionPrefix + id.String()}
+}
+
 // Payload is the data of both event types.
 type Payload struct {
 	Message         message.ID         `json:"message_id"`

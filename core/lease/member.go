@@ -52,11 +52,18 @@ func NewMember(config Config) *Member {
 
 // Alive reports whether a worker may still be running. One that is not on the roll yet may be.
 func (m *Member) Alive(worker string) bool {
-	if roll := m.roll.Load(); roll != nil && worker != m.config.Predecessor {
-		alive, known := (*roll)[worker]
-		return alive || !known
+	var roll map[string]bool
+	if latest := m.roll.Load(); latest != nil {
+		roll = *latest
 	}
-	return worker != m.config.Predecessor
+	return worker != m.config.Predecessor && MayBeAlive(roll, worker)
+}
+
+// MayBeAlive reports whether a worker may be running, by a roll that [Store.Roll] returned. A worker
+// that is not on the roll may have started since.
+func MayBeAlive(roll map[string]bool, worker string) bool {
+	alive, known := roll[worker]
+	return alive || !known
 }
 
 // Wake says that the lease may have been freed.

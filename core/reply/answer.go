@@ -90,7 +90,7 @@ func (c *call) claim(ctx context.Context, deadline time.Time) (claimed bool, err
 			part.State, part.Reason, part.Worker, part.Deadline = Sending, "", c.config.Worker, deadline.Truncate(time.Millisecond)
 			claimed, c.mayRetry = true, false
 		case part.State == Sending && c.abandoned(*part):
-			part.State, part.Reason = Uncertain, "the worker stopped or lost its store while it was sending"
+			part.State, part.Reason = Uncertain, AbandonedReason
 		default:
 			return errUnchanged
 		}
@@ -102,7 +102,9 @@ func (c *call) claim(ctx context.Context, deadline time.Time) (claimed bool, err
 // abandoned reports whether nobody will record the outcome of a part that is Sending. This worker's
 // own part is, since its only flight for this text is the one that asks.
 func (l *Ledger) abandoned(p Part) bool {
-	return p.Worker == l.config.Worker || l.config.Alive == nil || !l.config.Alive(p.Worker) || l.config.Clock.Now().After(p.Deadline)
+	return p.Abandoned(l.config.Clock.Now(), func(worker string) bool {
+		return worker != l.config.Worker && l.config.Alive != nil && l.config.Alive(worker)
+	})
 }
 
 func (c *call) send(ctx, sendCtx context.Context, claim Part) (more bool, err error) {

@@ -81,5 +81,5 @@ func lifetime(ms *float64) (time.Duration, error) {
 func identify(owner, url string, selection event.Selection) (string, error) {
 	key, err := protocol.Encode([4]any{owner, url, selection.Name, selection.Arguments})
 	sum := sha256.Sum256(key)
-	return "sub_" + hex.EncodeToString(sum[:]), err
+	return IDPrefix + hex.EncodeToString(sum[:]), err
 }

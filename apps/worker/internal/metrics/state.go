@@ -83,7 +83,7 @@ func (c collector) collectStored(ctx context.Context, out scrape) error {
 			continue
 		}
 		labels := []string{"subscription", sub.ID, "event", sub.Name}
-		out.gauge("earshot_subscription_lag", "Entries that a subscription has yet to pass.", max(int64(bounds.Head.Position-sub.Progress.Done.Position), 0), labels...)
+		out.gauge("earshot_subscription_lag", "Entries that a subscription has yet to pass.", int64(sub.Behind(bounds.Head.Position)), labels...)
 		out.gauge("earshot_subscription_expiry_timestamp_seconds", "When a subscription ends unless it is refreshed.", sub.Expires.Unix(), labels...)
 		out.flag("earshot_subscription_failing", "Whether a subscription's last attempt failed.", sub.Progress.LastError != "", labels...)
 	}

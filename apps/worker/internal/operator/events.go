@@ -44,42 +44,42 @@ type Delivery struct {
 }
 
 // Events returns the latest entries of the log, the oldest first.
-func (b *Bench) Events(ctx context.Context, limit int, withText bool) ([]Event, error) {
-	bounds, err := b.Log.Bounds(ctx)
+func (o *Installation) Events(ctx context.Context, limit int, withText bool) ([]Event, error) {
+	bounds, err := o.Log.Bounds(ctx)
 	if err != nil {
 		return nil, err
 	}
-	_, entries, err := b.Store.Read(ctx, max(bounds.Head.Position-event.Position(limit), 0), limit)
+	_, entries, err := o.Store.Read(ctx, max(bounds.Head.Position-event.Position(limit), 0), limit)
 	if err != nil {
 		return nil, err
 	}
-	all, err := b.Subscriptions.Settled(ctx, bounds.Head.Position)
+	all, err := o.Subscriptions.Settled(ctx, bounds.Head.Position)
 	events := make([]Event, len(entries))
 	for i := 0; err == nil && i < len(entries); i++ {
-		events[i], err = b.describeEvent(ctx, entries[i], all, withText)
+		events[i], err = o.describeEvent(ctx, entries[i], all, withText)
 	}
 	return events, err
 }
 
 // Event returns one event by its eventId or its message's id.
-func (b *Bench) Event(ctx context.Context, id string, withText bool) (Event, error) {
-	entry, err := b.findEvent(ctx, id)
+func (o *Installation) Event(ctx context.Context, id string, withText bool) (Event, error) {
+	entry, err := o.findEvent(ctx, id)
 	if err != nil {
 		return Event{}, err
 	}
-	all, err := b.Subscriptions.Settled(ctx, entry.Position)
+	all, err := o.Subscriptions.Settled(ctx, entry.Position)
 	if err != nil {
 		return Event{}, err
 	}
-	return b.describeEvent(ctx, entry, all, withText)
+	return o.describeEvent(ctx, entry, all, withText)
 }
 
-func (b *Bench) findEvent(ctx context.Context, given string) (event.Entry, error) {
+func (o *Installation) findEvent(ctx context.Context, given string) (event.Entry, error) {
 	for _, id := range eventIDs(given) {
-		if entry, err := b.Log.Find(ctx, id); !errors.Is(err, event.ErrNotFound) {
+		if entry, err := o.Log.Find(ctx, id); !errors.Is(err, event.ErrNotFound) {
 			return entry, err
 		}
-		if entry, err := b.Store.Reply(ctx, id); err == nil && entry.Unsettled() {
+		if entry, err := o.Store.Reply(ctx, id); err == nil && entry.Unsettled() {
 			return event.Entry{}, fmt.Errorf("%s is past retention, but its reply is still in `earshot-worker review list`", id)
 		}
 	}
@@ -90,8 +90,8 @@ func (b *Bench) findEvent(ctx context.Context, given string) (event.Entry, error
 		"`earshot-worker status` counts refusals by their reason", given)
 }
 
-func (b *Bench) describeEvent(ctx context.Context, entry event.Entry, all []subscription.Subscription, withText bool) (Event, error) {
-	selection, refusal := b.Catalog.Select(b.Config.Owner, entry.Name, nil)
+func (o *Installation) describeEvent(ctx context.Context, entry event.Entry, all []subscription.Subscription, withText bool) (Event, error) {
+	selection, refusal := o.Catalog.Select(o.Config.Owner, entry.Name, nil)
 	e := Event{
 		ID: entry.ID, Gap: entry.IsGap(), Name: entry.Name, Written: entry.Time, Recorded: entry.Recorded,
 		Authorized: refusal == nil && selection.Includes(entry), Deliveries: []Delivery{},
@@ -108,7 +108,7 @@ func (b *Bench) describeEvent(ctx context.Context, entry event.Entry, all []subs
 		e.Text = payload.Text
 	}
 
-	fates, err := b.Subscriptions.Fates(ctx, all, entry)
+	fates, err := o.Subscriptions.Fates(ctx, all, entry)
 	if err != nil {
 		return e, err
 	}
@@ -123,7 +123,7 @@ func (b *Bench) describeEvent(ctx context.Context, entry event.Entry, all []subs
 		e.Deliveries = append(e.Deliveries, d)
 	}
 
-	answer, err := b.Store.Reply(ctx, entry.ID)
+	answer, err := o.Store.Reply(ctx, entry.ID)
 	if errors.Is(err, reply.ErrNotFound) {
 		return e, nil
 	}

@@ -18,8 +18,8 @@ type Grant struct {
 }
 
 // ListGrants returns the grants, the oldest first.
-func (b *Bench) ListGrants(ctx context.Context) ([]Grant, error) {
-	all, err := b.Grants.Grants(ctx)
+func (o *Installation) ListGrants(ctx context.Context) ([]Grant, error) {
+	all, err := o.Grants.Grants(ctx)
 	listed := make([]Grant, len(all))
 	for i, g := range all {
 		listed[i] = Grant{g.ID, g.ClientName, hostOf(g.Redirect), g.Approved, g.Renewed}
@@ -28,8 +28,8 @@ func (b *Bench) ListGrants(ctx context.Context) ([]Grant, error) {
 }
 
 // EndGrant revokes a grant, with its tokens, subscriptions and streams.
-func (b *Bench) EndGrant(ctx context.Context, prefix string) (Grant, error) {
-	all, err := b.ListGrants(ctx)
+func (o *Installation) EndGrant(ctx context.Context, prefix string) (Grant, error) {
+	all, err := o.ListGrants(ctx)
 	if err != nil {
 		return Grant{}, err
 	}
@@ -37,6 +37,6 @@ func (b *Bench) EndGrant(ctx context.Context, prefix string) (Grant, error) {
 	if err != nil {
 		return Grant{}, err
 	}
-	_, err = b.Grants.End(ctx, g.ID)
-	return g, b.wake(ctx, err)
+	_, err = o.Grants.End(ctx, g.ID)
+	return g, o.wake(ctx, err)
 }

@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
@@ -31,15 +32,13 @@ func pick[T any](kind string, items []T, id func(T) string, prefix string) (none
 	return none, fmt.Errorf("%d %ss have an id that begins with %q; give more of it", len(found), kind, prefix)
 }
 
-const dmPrefix, mentionPrefix = "discord_dm_", "discord_mention_"
-
 // eventIDs returns what the operator may mean: an eventId, or the events that a message's id or link could have become.
 func eventIDs(given string) []string {
 	if given = strings.TrimSpace(given); strings.Contains(given, ".com/channels/") {
 		given = path.Base(given)
 	}
 	if id, err := message.ParseID(given); err == nil {
-		return []string{dmPrefix + id.String(), mentionPrefix + id.String()}
+		return inbox.EventIDs(id)
 	}
 	return []string{given}
 }

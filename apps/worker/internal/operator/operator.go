@@ -20,9 +20,9 @@ import (
 	"github.com/earshot-mcp/earshot/core/subscription"
 )
 
-// Bench is core on an open store, without Discord and without delivery. It needs no encryption key:
+// Installation is core on an open store, without Discord and without delivery. It needs no encryption key:
 // secrets pass through it as they are stored.
-type Bench struct {
+type Installation struct {
 	Config        config.Config
 	Store         store.Store
 	Log           *event.Log
@@ -32,7 +32,7 @@ type Bench struct {
 }
 
 // With runs work on the store that the settings name.
-func With(ctx context.Context, envFile string, work func(*Bench) error) error {
+func With(ctx context.Context, envFile string, work func(*Installation) error) error {
 	c, err := config.LoadOffline(envFile)
 	if err != nil {
 		return err
@@ -46,23 +46,23 @@ func With(ctx context.Context, envFile string, work func(*Bench) error) error {
 	}
 	defer s.Close()
 	now := clock.System{}
-	b := &Bench{Config: c, Store: s, Catalog: c.Scope.Catalog(c.Owner, schema.Events())}
-	if b.Log, err = event.Open(ctx, event.Config{Store: s, Clock: now, Random: rand.Reader, Capacity: c.MaxRecords}); err != nil {
+	o := &Installation{Config: c, Store: s, Catalog: c.Scope.Catalog(c.Owner, schema.Events())}
+	if o.Log, err = event.Open(ctx, event.Config{Store: s, Clock: now, Random: rand.Reader, Capacity: c.MaxRecords}); err != nil {
 		return err
 	}
-	subscriptions := subscription.Config{Log: b.Log, Catalog: b.Catalog, Store: s, Clock: now, Random: rand.Reader}
+	subscriptions := subscription.Config{Log: o.Log, Catalog: o.Catalog, Store: s, Clock: now, Random: rand.Reader}
 	if store.Of(c).Shared() {
 		subscriptions.Lag = store.SharedLag
 	}
-	b.Subscriptions = subscription.NewService(subscriptions)
-	b.Grants = grant.NewAuthority(grant.Config{Store: s, Subscriptions: b.Subscriptions, Clock: now, Random: rand.Reader})
-	return work(b)
+	o.Subscriptions = subscription.NewService(subscriptions)
+	o.Grants = grant.NewAuthority(grant.Config{Store: s, Subscriptions: o.Subscriptions, Clock: now, Random: rand.Reader})
+	return work(o)
 }
 
 // Report runs work as With does, and prints its result.
-func Report[V any](ctx context.Context, envFile string, flags show.Flags, work func(*Bench) (V, error), describe func(*show.Page, V)) error {
-	return With(ctx, envFile, func(b *Bench) error {
-		value, err := work(b)
+func Report[V any](ctx context.Context, envFile string, flags show.Flags, work func(*Installation) (V, error), describe func(*show.Page, V)) error {
+	return With(ctx, envFile, func(o *Installation) error {
+		value, err := work(o)
 		if err != nil {
 			return err
 		}

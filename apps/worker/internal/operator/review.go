@@ -6,15 +6,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/lease"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/reply"
+	"github.com/earshot-mcp/earshot/core/tool"
 )
 
 // Reply is an entry of the ledger.
@@ -32,11 +32,8 @@ type Part struct {
 }
 
 func describeReply(entry reply.Entry, withText bool) Reply {
-	r := Reply{State: reply.Sent}
+	r := Reply{State: entry.State()}
 	for _, p := range entry.Parts {
-		if r.State == reply.Sent {
-			r.State = p.State
-		}
 		part := Part{State: p.State, Message: p.Message, Reason: p.Reason}
 		if withText {
 			part.Text = p.Text
@@ -49,8 +46,8 @@ func describeReply(entry reply.Entry, withText bool) Reply {
 // Stuck is the state of a part that is sending, but whose outcome nobody will record.
 const Stuck reply.State = "stuck"
 
-// Doubt is a part that may or may not be in Discord.
-type Doubt struct {
+// UnsettledPart is a part that may or may not be in Discord.
+type UnsettledPart struct {
 	EventID string    `json:"eventId"`
 	Number  int       `json:"part"` // from 1
 	Parts   int       `json:"parts"`
@@ -59,44 +56,47 @@ type Doubt struct {
 	Part
 }
 
-// Doubts returns the parts that are uncertain, stuck or on their way, the oldest first.
-func (b *Bench) Doubts(ctx context.Context, withText bool) ([]Doubt, error) {
-	entries, err := b.Store.UnsettledReplies(ctx)
+// UnsettledParts returns the parts that are uncertain, stuck or on their way, the oldest first.
+func (o *Installation) UnsettledParts(ctx context.Context, withText bool) ([]UnsettledPart, error) {
+	entries, err := o.Store.UnsettledReplies(ctx)
 	if err != nil {
 		return nil, err
 	}
-	alive, err := b.workers(ctx)
+	alive, err := o.workers(ctx)
 	if err != nil {
 		return nil, err
 	}
-	doubts := []Doubt{}
+	unsettled := []UnsettledPart{}
 	for _, entry := range entries {
-		guild, err := b.guildOf(ctx, entry.EventID)
+		guild, err := o.guildOf(ctx, entry.EventID)
 		if err != nil {
 			return nil, err
 		}
 		for i, p := range entry.Parts {
-			if p.State != reply.Sending && p.State != reply.Uncertain {
+			if !p.Unsettled() {
 				continue
 			}
-			d := Doubt{entry.EventID, i + 1, len(entry.Parts), entry.Created, link(guild, entry.Channel, entry.Message), describeReply(entry, withText).Parts[i]}
-			if p.State == reply.Sending && (time.Now().After(p.Deadline) || !alive(p.Worker)) {
-				d.State, d.Reason = Stuck, "the worker stopped or lost its store while it was sending"
+			d := UnsettledPart{
+				EventID: entry.EventID, Number: i + 1, Parts: len(entry.Parts), Created: entry.Created,
+				Link: link(guild, entry.Channel, entry.Message), Part: describeReply(entry, withText).Parts[i],
 			}
-			doubts = append(doubts, d)
+			if p.State == reply.Sending && p.Abandoned(time.Now(), alive) {
+				d.State, d.Reason = Stuck, reply.AbandonedReason
+			}
+			unsettled = append(unsettled, d)
 		}
 	}
-	return doubts, nil
+	return unsettled, nil
 }
 
 // guildOf takes today's guild for a mention that cleanup has removed.
-func (b *Bench) guildOf(ctx context.Context, eventID string) (message.ID, error) {
-	if !strings.HasPrefix(eventID, mentionPrefix) {
+func (o *Installation) guildOf(ctx context.Context, eventID string) (message.ID, error) {
+	if name, _, ok := inbox.ParseEventID(eventID); !ok || name != tool.MentionEvent {
 		return 0, nil
 	}
-	entry, err := b.Log.Find(ctx, eventID)
+	entry, err := o.Log.Find(ctx, eventID)
 	if errors.Is(err, event.ErrNotFound) {
-		return b.Config.Scope.Guild, nil
+		return o.Config.Scope.Guild, nil
 	}
 	if err != nil {
 		return 0, err
@@ -105,15 +105,19 @@ func (b *Bench) guildOf(ctx context.Context, eventID string) (message.ID, error)
 	return payload.Guild, err
 }
 
-// workers returns a test of whether a worker may be running. SQLite has no roll, so there any worker counts.
-func (b *Bench) workers(ctx context.Context) (alive func(worker string) bool, err error) {
-	if shared, ok := b.Store.(lease.Store); ok {
+// workers returns a test of whether a worker may be running. A store that is not shared has no roll, and
+// only the worker that answers in the state folder is running.
+func (o *Installation) workers(ctx context.Context) (alive func(worker string) bool, err error) {
+	if shared, ok := o.Store.(lease.Store); ok {
 		roll, err := shared.Roll(ctx)
-		return func(worker string) bool { return roll[worker] }, err
+		return func(worker string) bool { return lease.MayBeAlive(roll, worker) }, err
 	}
-	_, err = admin.Ask(ctx, b.Config.StateDir)
-	running := !errors.Is(err, admin.ErrStopped) // one that answers badly or late is not gone
-	return func(string) bool { return running }, nil
+	live, err := admin.Ask(ctx, o.Config.StateDir)
+	if err != nil {
+		running := !errors.Is(err, admin.ErrStopped) // one that answers badly or late is not gone
+		return func(string) bool { return running }, nil
+	}
+	return func(worker string) bool { return worker == live.Run }, nil
 }
 
 // Decision is the result of a review.
@@ -127,37 +131,38 @@ type Decision struct {
 }
 
 // Confirm records that the part in doubt is in Discord.
-func (b *Bench) Confirm(ctx context.Context, id string) (Decision, error) {
-	d, _, err := b.decide(ctx, id, reply.Confirm)
+func (o *Installation) Confirm(ctx context.Context, id string) (Decision, error) {
+	d, _, err := o.decide(ctx, id, reply.Confirm)
 	return d, err
 }
 
 // Release allows another try at a part that is in doubt or has failed.
-func (b *Bench) Release(ctx context.Context, id string) (Decision, error) {
-	alive, err := b.workers(ctx)
+func (o *Installation) Release(ctx context.Context, id string) (Decision, error) {
+	alive, err := o.workers(ctx)
 	if err != nil {
 		return Decision{}, err
 	}
-	d, was, err := b.decide(ctx, id, reply.Release)
-	switch early := time.Now().Before(was.Deadline); {
-	case was.State == reply.Sending && (early || alive(was.Worker)):
+	d, was, err := o.decide(ctx, id, reply.Release)
+	switch {
+	case !was.MayArrive(time.Now(), alive):
+	case was.State == reply.Sending:
 		d.Warning = "the sender may still be alive, and its message may yet arrive; look in Discord again in a minute, before the agent retries"
-	case was.State == reply.Uncertain && early:
+	default:
 		d.Warning = "the attempt was made seconds ago, and its message may yet arrive; look in Discord again in a minute, before the agent retries"
 	}
 	return d, err
 }
 
 // decide needs no wake-up: a worker reads the ledger anew for each call.
-func (b *Bench) decide(ctx context.Context, given string, rule func(context.Context, reply.Store, string) (reply.Verdict, error)) (Decision, reply.Part, error) {
+func (o *Installation) decide(ctx context.Context, given string, rule func(context.Context, reply.Store, string) (reply.Verdict, error)) (Decision, reply.Part, error) {
 	for _, id := range eventIDs(given) {
-		_, lookup := b.Log.Find(ctx, id)
+		_, lookup := o.Log.Find(ctx, id)
 		if lookup != nil && !errors.Is(lookup, event.ErrNotFound) {
 			return Decision{}, reply.Part{}, lookup
 		}
-		verdict, err := rule(ctx, b.Store, id)
+		verdict, err := rule(ctx, o.Store, id)
 		d := Decision{EventID: id, Number: verdict.Index + 1, Reply: describeReply(verdict.Entry, false), Retained: lookup == nil}
-		d.TextFree = !slices.ContainsFunc(d.Reply.Parts, func(p Part) bool { return p.State != reply.Pending })
+		d.TextFree = verdict.Entry.TextFree()
 		switch {
 		case errors.Is(err, reply.ErrNotFound):
 			continue

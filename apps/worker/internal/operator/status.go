@@ -41,12 +41,12 @@ type Status struct {
 	Streams       int            `json:"streams"`
 	Contested     []string       `json:"contested"` // the event types on which two agents may act
 
-	GivenUp     Tally[GiveUp]  `json:"given_up"`
-	Undelivered Tally[string]  `json:"never_delivered"` // among the recent entries
-	Gaps        int            `json:"gaps"`            // among the recent entries
-	Failed      Tally[Failure] `json:"failed_replies"`  // among the recent entries
-	Recent      int            `json:"recent"`
-	Review      []Doubt        `json:"review"`
+	GivenUp     Tally[GiveUp]   `json:"given_up"`
+	Undelivered Tally[string]   `json:"never_delivered"` // among the recent entries
+	Gaps        int             `json:"gaps"`            // among the recent entries
+	Failed      Tally[Failure]  `json:"failed_replies"`  // among the recent entries
+	Recent      int             `json:"recent"`
+	Review      []UnsettledPart `json:"review"`
 
 	Refusals map[inbox.Reason]int    `json:"refusals"`
 	Hints    map[inbox.Reason]string `json:"hints"`
@@ -79,17 +79,17 @@ type Failure struct {
 }
 
 // Status gathers from the store and from the workers.
-func (b *Bench) Status(ctx context.Context) (s Status, err error) {
-	crew, err := b.crew(ctx)
+func (o *Installation) Status(ctx context.Context) (s Status, err error) {
+	crew, err := o.crew(ctx)
 	if err != nil {
 		return s, err
 	}
-	bounds, err := b.Log.Bounds(ctx)
+	bounds, err := o.Log.Bounds(ctx)
 	if err != nil {
 		return s, err
 	}
 	s = Status{
-		Running: crew.Running, Gateway: report.Down, Workers: crew.Workers, Store: store.Of(b.Config).String(), Events: bounds.Events, Capacity: b.Config.MaxRecords,
+		Running: crew.Running, Gateway: report.Down, Workers: crew.Workers, Store: store.Of(o.Config).String(), Events: bounds.Events, Capacity: o.Config.MaxRecords,
 		Refusals: crew.Refusals(), Hints: map[inbox.Reason]string{},
 	}
 	for i, w := range crew.Workers {
@@ -100,13 +100,13 @@ func (b *Bench) Status(ctx context.Context) (s Status, err error) {
 	for reason := range s.Refusals {
 		s.Hints[reason] = report.Hint(reason)
 	}
-	if s.LastBackfill, err = backfill.LastPass(ctx, b.Store, b.Config.Scope); err != nil {
+	if s.LastBackfill, err = backfill.LastPass(ctx, o.Store, o.Config.Scope); err != nil {
 		return s, err
 	}
-	if s.Review, err = b.Doubts(ctx, false); err != nil {
+	if s.Review, err = o.UnsettledParts(ctx, false); err != nil {
 		return s, err
 	}
-	all, err := b.Subscriptions.Settled(ctx, bounds.Head.Position)
+	all, err := o.Subscriptions.Settled(ctx, bounds.Head.Position)
 	if err != nil {
 		return s, err
 	}
@@ -118,30 +118,30 @@ func (b *Bench) Status(ctx context.Context) (s Status, err error) {
 		}
 	}
 	s.Contested = append([]string{}, crew.Contested(subscribed)...)
-	if s.GivenUp, err = b.giveUps(ctx, all, bounds.Floor.Position); err != nil {
+	if s.GivenUp, err = o.giveUps(ctx, all, bounds.Floor.Position); err != nil {
 		return s, err
 	}
-	return s, b.lookAtRecent(ctx, &s, all, bounds.Head.Position)
+	return s, o.lookAtRecent(ctx, &s, all, bounds.Head.Position)
 }
 
-func (b *Bench) crew(ctx context.Context) (report.Crew, error) {
+func (o *Installation) crew(ctx context.Context) (report.Crew, error) {
 	var local *report.Worker
-	switch live, err := admin.Ask(ctx, b.Config.StateDir); {
+	switch live, err := admin.Ask(ctx, o.Config.StateDir); {
 	case err == nil:
 		local = &live
 	case !errors.Is(err, admin.ErrStopped):
 		return report.Crew{}, err
 	}
 	var roll map[string]bool
-	roster, err := report.Roster(ctx, b.Store)
-	if shared, ok := b.Store.(lease.Store); ok && err == nil {
+	published, err := report.Roster(ctx, o.Store)
+	if shared, ok := o.Store.(lease.Store); ok && err == nil {
 		roll, err = shared.Roll(ctx)
 	}
-	return report.CrewOf(roster, local, func(run string) bool { return roll[run] }), err
+	return report.CrewOf(published, local, func(run string) bool { return roll[run] }), err
 }
 
-func (b *Bench) giveUps(ctx context.Context, all []subscription.Subscription, floor event.Position) (Tally[GiveUp], error) {
-	stored, err := b.Store.GiveUps(ctx, floor, maxGiveUps)
+func (o *Installation) giveUps(ctx context.Context, all []subscription.Subscription, floor event.Position) (Tally[GiveUp], error) {
+	stored, err := o.Store.GiveUps(ctx, floor, maxGiveUps)
 	var standing []GiveUp
 	for _, g := range subscription.Standing(stored, all) {
 		standing = append(standing, GiveUp{g.EventID, g.Subscription, g.Reason, g.Status, g.Time})
@@ -152,15 +152,15 @@ func (b *Bench) giveUps(ctx context.Context, all []subscription.Subscription, fl
 }
 
 // lookAtRecent finds the gaps, the failed replies, and the events that no webhook has got or will get and that nobody answered.
-func (b *Bench) lookAtRecent(ctx context.Context, s *Status, all []subscription.Subscription, head event.Position) error {
-	_, entries, err := b.Store.Read(ctx, max(head-maxRecent, 0), maxRecent)
+func (o *Installation) lookAtRecent(ctx context.Context, s *Status, all []subscription.Subscription, head event.Position) error {
+	_, entries, err := o.Store.Read(ctx, max(head-maxRecent, 0), maxRecent)
 	if err != nil {
 		return err
 	}
 	var undelivered []string
 	var failed []Failure
 	for _, entry := range entries {
-		e, err := b.describeEvent(ctx, entry, all, false)
+		e, err := o.describeEvent(ctx, entry, all, false)
 		if err != nil {
 			return err
 		}

@@ -15,8 +15,6 @@ import (
 	"github.com/earshot-mcp/earshot/core/subscription"
 )
 
-const subscriptionPrefix = "sub_"
-
 // Subscription is a subscription without its secrets.
 type Subscription struct {
 	ID           string             `json:"id"`
@@ -32,12 +30,12 @@ type Subscription struct {
 }
 
 // ListSubscriptions returns them all, ended ones included.
-func (b *Bench) ListSubscriptions(ctx context.Context) ([]Subscription, error) {
-	bounds, err := b.Log.Bounds(ctx)
+func (o *Installation) ListSubscriptions(ctx context.Context) ([]Subscription, error) {
+	bounds, err := o.Log.Bounds(ctx)
 	if err != nil {
 		return nil, err
 	}
-	all, err := b.Subscriptions.Settled(ctx, bounds.Head.Position)
+	all, err := o.Subscriptions.Settled(ctx, bounds.Head.Position)
 	return describeSubscriptions(all, bounds.Head.Position), err
 }
 
@@ -45,69 +43,61 @@ func describeSubscriptions(all []subscription.Subscription, head event.Position)
 	listed := make([]Subscription, len(all))
 	for i, sub := range all {
 		listed[i] = Subscription{
-			ID: sub.ID, Name: sub.Name, Host: hostOf(sub.URL), State: stateOf(sub), Cause: sub.Cause, Grant: sub.Grant,
+			ID: sub.ID, Name: sub.Name, Host: hostOf(sub.URL), State: sub.StateAt(time.Now()), Cause: sub.Cause, Grant: sub.Grant,
 			Expires: sub.Expires, LastDelivery: sub.Progress.LastDelivery, LastError: sub.Progress.LastError,
 		}
 		if sub.Live(time.Now()) {
-			listed[i].Lag = max(head-sub.Progress.Done.Position, 0)
+			listed[i].Lag = sub.Behind(head)
 		}
 	}
 	return listed
 }
 
-// stateOf knows of an expiry that no worker was there to record.
-func stateOf(sub subscription.Subscription) subscription.State {
-	if sub.State == subscription.Active && !sub.Live(time.Now()) {
-		return subscription.Expired
-	}
-	return sub.State
-}
-
 // Revoke terminates a live subscription, and returns its whole id.
-func (b *Bench) Revoke(ctx context.Context, prefix string) (string, error) {
-	sub, err := b.findSubscription(ctx, prefix)
+func (o *Installation) Revoke(ctx context.Context, prefix string) (string, error) {
+	sub, err := o.findSubscription(ctx, prefix)
 	if err != nil {
 		return "", err
 	}
-	n, err := b.Subscriptions.Revoke(ctx, "the operator revoked the subscription", func(s subscription.Subscription) bool { return s.ID == sub.ID })
+	n, err := o.Subscriptions.Revoke(ctx, "the operator revoked the subscription", func(s subscription.Subscription) bool { return s.ID == sub.ID })
 	if err == nil && n == 0 {
 		return "", fmt.Errorf("%s has already ended; see `earshot-worker subscriptions list`", sub.ID)
 	}
-	return sub.ID, b.wake(ctx, err)
+	return sub.ID, o.wake(ctx, err)
 }
 
 // Rewind delivers again from an event on, and returns both whole ids.
-func (b *Bench) Rewind(ctx context.Context, prefix, to string) (id, eventID string, err error) {
-	sub, err := b.findSubscription(ctx, prefix)
+func (o *Installation) Rewind(ctx context.Context, prefix, to string) (id, eventID string, err error) {
+	sub, err := o.findSubscription(ctx, prefix)
 	if err != nil {
 		return "", "", err
 	}
-	entry, err := b.findEvent(ctx, to)
+	entry, err := o.findEvent(ctx, to)
 	if err != nil {
 		return "", "", err
 	}
-	switch err = b.Subscriptions.Rewind(ctx, sub.ID, entry.ID); {
+	switch err = o.Subscriptions.Rewind(ctx, sub.ID, entry.ID); {
 	case errors.Is(err, subscription.ErrEnded):
 		err = fmt.Errorf("%w; let the agent subscribe again, then rewind", err)
 	case errors.Is(err, subscription.ErrNotSelected), errors.Is(err, subscription.ErrNotReached):
 		err = fmt.Errorf("%w; see `earshot-worker events show %s`", err, entry.ID)
 	}
-	return sub.ID, entry.ID, b.wake(ctx, err)
+	return sub.ID, entry.ID, o.wake(ctx, err)
 }
 
-func (b *Bench) findSubscription(ctx context.Context, prefix string) (subscription.Subscription, error) {
-	all, err := b.Subscriptions.All(ctx)
+func (o *Installation) findSubscription(ctx context.Context, prefix string) (subscription.Subscription, error) {
+	all, err := o.Subscriptions.All(ctx)
 	if err != nil {
 		return subscription.Subscription{}, err
 	}
-	return pick("subscription", all, func(s subscription.Subscription) string { return strings.TrimPrefix(s.ID, subscriptionPrefix) },
-		strings.TrimPrefix(strings.TrimSpace(prefix), subscriptionPrefix))
+	return pick("subscription", all, func(s subscription.Subscription) string { return strings.TrimPrefix(s.ID, subscription.IDPrefix) },
+		strings.TrimPrefix(strings.TrimSpace(prefix), subscription.IDPrefix))
 }
 
 // wake has a running worker read a change, and passes on the change's error. It does so even after one,
 // since the commit may have gone through.
-func (b *Bench) wake(ctx context.Context, changeErr error) error {
-	if err := admin.Wake(ctx, b.Config.StateDir); err != nil && changeErr == nil {
+func (o *Installation) wake(ctx context.Context, changeErr error) error {
+	if err := admin.Wake(ctx, o.Config.StateDir); err != nil && changeErr == nil {
 		return fmt.Errorf("the change is stored, but the worker could not be told; restart it: %w", err)
 	}
 	return changeErr
