@@ -47,8 +47,11 @@ type Server struct {
 	sites  *http.CrossOriginProtection
 }
 
-// New returns a Server.
+// New returns a Server. It panics without a Keeper.
 func New(config Config) *Server {
+	if config.Keeper == nil {
+		panic("oauth.Config needs Keeper")
+	}
 	// Behind a proxy that rewrites Host, our own form would look foreign in a browser without Sec-Fetch-Site.
 	sites := http.NewCrossOriginProtection()
 	_ = sites.AddTrustedOrigin(config.Origin.String()) // ParseOrigin has checked it

@@ -1,6 +1,7 @@
 package socket
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,6 +34,7 @@ type Worker struct {
 
 // NewHandler returns the worker's end. It serves only a server that has the same owner.
 func NewHandler(worker Worker) http.Handler {
+	worker.Logger = cmp.Or(worker.Logger, slog.New(slog.DiscardHandler))
 	router := chi.NewRouter()
 	router.Use(worker.checkOwner)
 	router.Post(routeList, handleEvents(worker, func(ctx context.Context, caller protocol.Caller, _ none) ([]protocol.Definition, error) {

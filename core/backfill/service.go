@@ -10,6 +10,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
@@ -28,7 +29,7 @@ type Config struct {
 	Inbox   *inbox.Inbox
 	Store   Store
 	Discord Discord
-	Clock   clock.Clock
+	Clock   clock.Clock // nil is the system's
 	// LookBack is how old a message may be and still be recovered after an outage. With zero no
 	// history is read, and a conversation that moved during an outage is a gap.
 	LookBack time.Duration
@@ -45,6 +46,11 @@ type Service struct {
 
 // Open returns a Service. Call it before the gateway connects: on the first start it stores marks at now.
 func Open(ctx context.Context, config Config) (*Service, error) {
+	required := need.Fields{"Inbox": config.Inbox != nil, "Store": config.Store != nil, "Discord": config.Discord != nil}
+	if err := required.Check("backfill.Config"); err != nil {
+		return nil, err
+	}
+	config.Clock = need.Clock(config.Clock)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	s := &Service{config: config}
 	s.dm = s.addLane("dm", tool.DMEvent, message.Place{Kind: message.Direct})

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/internal/random"
 	"github.com/earshot-mcp/earshot/core/internal/retry"
 	"github.com/earshot-mcp/earshot/core/protocol"
@@ -28,13 +29,14 @@ var errLeft = errors.New("the loop has ended")
 // Follower reads feeds. It is safe for concurrent use.
 type Follower struct {
 	Server FeedServer
-	Clock  clock.Clock
-	Random io.Reader // as in Config
+	Clock  clock.Clock // nil is the system's
+	Random io.Reader   // as in Config
 }
 
 // Follow yields the updates of a feed in order, and after a fault resumes from its cursor. An error
 // is the last thing that it yields: that of ctx, a *[TerminatedError], or one that waiting cannot mend.
 func (f Follower) Follow(ctx context.Context, feed Feed) iter.Seq2[Update, error] {
+	f.Clock, f.Random = need.Clock(f.Clock), need.Random(f.Random)
 	return func(yield func(Update, error) bool) {
 		r := &reading{Follower: f, ctx: ctx, feed: feed, yield: yield}
 		if err := r.run(); !errors.Is(err, errLeft) {
@@ -57,6 +59,9 @@ type reading struct {
 }
 
 func (r *reading) run() (err error) {
+	if err := (need.Fields{"Server": r.Server != nil}).Check("client.Follower"); err != nil {
+		return err
+	}
 	if r.feed, err = r.feed.check(); err != nil {
 		return invalid(err)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/protocol"
 	"github.com/earshot-mcp/earshot/core/signature"
 )
@@ -90,6 +91,9 @@ func (r Receiver) Receive(ctx context.Context, hook Webhook, now time.Time) (ans
 
 // find spares the store the keys that no record can have, since a stranger chooses them.
 func (r Receiver) find(ctx context.Context, key string) (Record, error) {
+	if err := (need.Fields{"Store": r.Store != nil}).Check("client.Receiver"); err != nil {
+		return Record{}, err
+	}
 	if !validKey(key) {
 		return Record{}, ErrNotFound
 	}

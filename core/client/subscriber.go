@@ -9,17 +9,18 @@ import (
 	"sync"
 
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/internal/random"
 	"github.com/earshot-mcp/earshot/core/protocol"
 	"github.com/earshot-mcp/earshot/core/signature"
 )
 
-// Config is what a Subscriber needs. The fields after Random are optional.
+// Config is what a Subscriber needs. The fields after Store are optional.
 type Config struct {
 	Server Server
 	Store  Store
-	Clock  clock.Clock
-	Random io.Reader // safe for concurrent use and never failing, like crypto/rand.Reader
+	Clock  clock.Clock // nil is the system's
+	Random io.Reader   // nil is crypto/rand.Reader; another must be safe for concurrent use and never fail
 
 	// AllowLoopback admits HTTP callbacks whose host is written as 127.0.0.1 or ::1.
 	AllowLoopback     bool
@@ -34,7 +35,11 @@ type Subscriber struct {
 }
 
 // NewSubscriber returns a Subscriber.
-func NewSubscriber(config Config) *Subscriber { return &Subscriber{config: config} }
+func NewSubscriber(config Config) *Subscriber {
+	need.Fields{"Server": config.Server != nil, "Store": config.Store != nil}.Must("client.Config")
+	config.Clock, config.Random = need.Clock(config.Clock), need.Random(config.Random)
+	return &Subscriber{config: config}
+}
 
 // SubscribeError says that a subscribe request failed, or that its outcome is unknown. Its record
 // stays in the store: refresh or unsubscribe it by the Key, or leave it to [Subscriber.Renew].

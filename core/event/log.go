@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/internal/wake"
 	"github.com/earshot-mcp/earshot/core/protocol"
 )
@@ -17,8 +18,8 @@ const pageSize = 128
 // Config is what a Log needs.
 type Config struct {
 	Store  Store
-	Clock  clock.Clock
-	Random io.Reader // safe for concurrent use and never failing, like crypto/rand.Reader
+	Clock  clock.Clock // nil is the system's
+	Random io.Reader   // nil is crypto/rand.Reader; another must be safe for concurrent use and never fail
 	// Capacity is the most events that the log holds. Zero means no limit.
 	Capacity int
 }
@@ -37,6 +38,10 @@ type Log struct {
 
 // Open returns the log that the store keeps.
 func Open(ctx context.Context, config Config) (*Log, error) {
+	if err := (need.Fields{"Store": config.Store != nil}).Check("event.Config"); err != nil {
+		return nil, err
+	}
+	config.Clock, config.Random = need.Clock(config.Clock), need.Random(config.Random)
 	bounds, err := config.Store.Bounds(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("open the log: %w", err)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/protocol"
 )
 
@@ -20,7 +21,7 @@ import (
 type Config struct {
 	Log     *event.Log
 	Catalog event.Catalog
-	Clock   clock.Clock
+	Clock   clock.Clock // nil is the system's
 
 	// Delivered is told of each event that is handed to a reader. It must not block.
 	Delivered func(protocol.Envelope)
@@ -38,6 +39,8 @@ var _ protocol.Feeds = (*Service)(nil)
 
 // NewService returns a Service.
 func NewService(config Config) *Service {
+	need.Fields{"Log": config.Log != nil}.Must("feed.Config")
+	config.Clock = need.Clock(config.Clock)
 	if config.Delivered == nil {
 		config.Delivered = func(protocol.Envelope) {}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/internal/retry"
 	"github.com/earshot-mcp/earshot/core/protocol"
 )
@@ -17,8 +18,9 @@ const (
 
 // Relay returns next as a reader should see it: with at most 256 open streams, each of which outlives
 // passing faults. After one it sends an error notice, keeps up the heartbeats, and resumes from its cursor.
+// A nil clock is the system's.
 func Relay(next protocol.Feeds, c clock.Clock) protocol.Feeds {
-	return relay{Feeds: next, clock: c, seats: make(chan struct{}, maxStreams)}
+	return relay{Feeds: next, clock: need.Clock(c), seats: make(chan struct{}, maxStreams)}
 }
 
 type relay struct {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/document"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/internal/random"
 	"github.com/earshot-mcp/earshot/core/internal/wake"
 )
@@ -21,8 +22,8 @@ const grantsName = "OAuth grants"
 type Config struct {
 	Store         document.Store
 	Subscriptions Subscriptions
-	Clock         clock.Clock
-	Random        io.Reader // safe for concurrent use and never failing, like crypto/rand.Reader
+	Clock         clock.Clock // nil is the system's
+	Random        io.Reader   // nil is crypto/rand.Reader; another must be safe for concurrent use and never fail
 	Logger        *slog.Logger
 }
 
@@ -36,6 +37,8 @@ var _ Keeper = (*Authority)(nil)
 
 // NewAuthority returns an Authority.
 func NewAuthority(config Config) *Authority {
+	need.Fields{"Store": config.Store != nil}.Must("grant.Config")
+	config.Clock, config.Random = need.Clock(config.Clock), need.Random(config.Random)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	return &Authority{config: config}
 }

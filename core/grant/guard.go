@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/protocol"
 	"github.com/earshot-mcp/earshot/core/subscription"
 )
@@ -24,6 +25,9 @@ func (a *Authority) Wake() { a.changed.Fire() }
 // Sweep terminates the subscriptions whose grants have ended. Call it before delivery starts, in case
 // a crash came between the two writes.
 func (a *Authority) Sweep(ctx context.Context) error {
+	if err := (need.Fields{"Subscriptions": a.config.Subscriptions != nil}).Check("grant.Config"); err != nil {
+		return err
+	}
 	// The subscriptions are read first, or a grant made in between would look like one that has ended.
 	all, err := a.config.Subscriptions.All(ctx)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/internal/patience"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/protocol"
@@ -24,7 +25,7 @@ type Desk struct {
 	Log     *event.Log
 	History message.History
 	Ledger  *reply.Ledger
-	Clock   clock.Clock
+	Clock   clock.Clock // nil is the system's
 }
 
 var _ tool.Backend = Desk{}
@@ -48,7 +49,10 @@ func (d Desk) Context(ctx context.Context, request tool.ContextRequest) (tool.Co
 	if err != nil {
 		return tool.Conversation{}, err
 	}
-	wait := patience.For(d.Clock, contextPatience)
+	if err := (need.Fields{"History": d.History != nil}).Check("inbox.Desk"); err != nil {
+		return tool.Conversation{}, err
+	}
+	wait := patience.For(need.Clock(d.Clock), contextPatience)
 	latest, err := patience.Call(ctx, wait, func() ([]message.Message, error) {
 		return d.History.Latest(ctx, payload.Channel, request.Count())
 	})
@@ -79,6 +83,9 @@ func (d Desk) Reply(ctx context.Context, request tool.ReplyRequest) (tool.Receip
 	if err := request.Validate(); err != nil {
 		return tool.Receipt{}, err
 	}
+	if err := (need.Fields{"Ledger": d.Ledger != nil}).Check("inbox.Desk"); err != nil {
+		return tool.Receipt{}, err
+	}
 	entry, payload, err := d.find(ctx, request.EventID)
 	if err != nil {
 		_, orphan, err := d.orphan(ctx, request.EventID, err)
@@ -93,6 +100,9 @@ func (d Desk) Reply(ctx context.Context, request tool.ReplyRequest) (tool.Receip
 
 // find treats an event that today's scope does not cover like one that never was.
 func (d Desk) find(ctx context.Context, eventID string) (event.Entry, Payload, error) {
+	if err := (need.Fields{"Log": d.Log != nil}).Check("inbox.Desk"); err != nil {
+		return event.Entry{}, Payload{}, err
+	}
 	entry, err := d.Log.Find(ctx, eventID)
 	if err != nil && !errors.Is(err, event.ErrNotFound) {
 		return event.Entry{}, Payload{}, fmt.Errorf("find an event: %w", err)

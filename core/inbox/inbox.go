@@ -10,6 +10,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
@@ -22,14 +23,14 @@ const (
 // ErrForeignStore says that the store was made for another bot or owner.
 var ErrForeignStore = errors.New("the store belongs to another bot or owner")
 
-// Config is what an Inbox needs. The fields after Clock are optional.
+// Config is what an Inbox needs. The fields after Locator are optional.
 type Config struct {
 	Scope   Scope
 	Owner   string
 	Log     *event.Log
 	Store   Store
 	Locator message.Locator
-	Clock   clock.Clock
+	Clock   clock.Clock // nil is the system's
 
 	// DiscordClock defaults to Clock.
 	DiscordClock message.Clock
@@ -50,6 +51,10 @@ type Inbox struct {
 
 // Open returns an Inbox, or ErrForeignStore.
 func Open(ctx context.Context, config Config) (*Inbox, error) {
+	if err := (need.Fields{"Log": config.Log != nil, "Store": config.Store != nil}).Check("inbox.Config"); err != nil {
+		return nil, err
+	}
+	config.Clock = need.Clock(config.Clock)
 	mine := Identity{Bot: config.Scope.Bot, Owner: config.Owner}
 	stored, err := config.Store.Claim(ctx, mine)
 	if err != nil {

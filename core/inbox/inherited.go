@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/reply"
 	"github.com/earshot-mcp/earshot/core/tool"
@@ -47,6 +48,9 @@ func (d Desk) orphan(ctx context.Context, eventID string, missing error) (tool.O
 	name, _, ok := ParseEventID(eventID)
 	if !ok || !errors.As(missing, new(*tool.Refusal)) {
 		return tool.Origin{}, reply.Orphan{}, missing
+	}
+	if err := (need.Fields{"Ledger": d.Ledger != nil}).Check("inbox.Desk"); err != nil {
+		return tool.Origin{}, reply.Orphan{}, err
 	}
 	orphan, err := d.Ledger.Orphan(ctx, eventID)
 	if errors.Is(err, reply.ErrNotFound) {

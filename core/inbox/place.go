@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/internal/retry"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/tool"
@@ -16,6 +17,9 @@ const placeAttempts = 7 // about 13 s
 // place asks Discord where a message was written. If Discord cannot say, the place stays unknown;
 // the message may have been an event, so subscribers get a gap.
 func (in *Inbox) place(ctx context.Context, m message.Message) (message.Place, error) {
+	if err := (need.Fields{"Locator": in.config.Locator != nil}).Check("inbox.Config"); err != nil {
+		return message.Place{}, err
+	}
 	for n := 1; ; n++ {
 		place, err := in.config.Locator.Place(ctx, m.Channel)
 		if err == nil {

@@ -1,11 +1,13 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/protocol"
 	"github.com/earshot-mcp/earshot/core/reply"
@@ -24,8 +26,8 @@ const (
 type TypingConfig struct {
 	Typist       message.Typist
 	Ledger       *reply.Ledger
-	Clock        clock.Clock
-	DiscordClock message.Clock
+	Clock        clock.Clock   // nil is the system's
+	DiscordClock message.Clock // nil is Clock
 }
 
 // Typing shows the bot as typing while the agent works on a conversation's latest event. It is a
@@ -47,6 +49,9 @@ type awaited struct {
 
 // NewTyping returns a Typing, which must be closed.
 func NewTyping(config TypingConfig) *Typing {
+	need.Fields{"Typist": config.Typist != nil, "Ledger": config.Ledger != nil}.Must("inbox.TypingConfig")
+	config.Clock = need.Clock(config.Clock)
+	config.DiscordClock = cmp.Or[message.Clock](config.DiscordClock, config.Clock)
 	t := &Typing{config: config, awaited: map[message.ID]awaited{}}
 	t.open, t.close = context.WithCancel(context.Background())
 	return t

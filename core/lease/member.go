@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/internal/wake"
 )
 
@@ -24,7 +25,7 @@ const (
 // Config is what a Member needs. The fields after Worker are optional.
 type Config struct {
 	Store Store
-	Clock clock.Clock
+	Clock clock.Clock // nil is the system's
 	// Worker names this run of this process, and no other.
 	Worker string
 
@@ -46,6 +47,8 @@ type Member struct {
 
 // NewMember returns a Member.
 func NewMember(config Config) *Member {
+	need.Fields{"Store": config.Store != nil}.Must("lease.Config")
+	config.Clock = need.Clock(config.Clock)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	return &Member{config: config}
 }

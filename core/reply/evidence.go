@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/internal/patience"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/tool"
@@ -117,6 +118,9 @@ func (c *call) search(ctx context.Context, question Question) ([]message.Message
 
 	for s.after = max(s.after, question.Message); ; {
 		page, err := patience.Call(ctx, c.budget, func() ([]message.Message, error) {
+			if err := (need.Fields{"History": c.config.History != nil}).Check("reply.Config"); err != nil {
+				return nil, err
+			}
 			return c.config.History.After(ctx, question.Channel, s.after)
 		})
 		if err != nil {

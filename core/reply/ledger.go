@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
@@ -18,7 +19,7 @@ type Config struct {
 	Store   Store
 	Sender  message.Sender
 	History message.History
-	Clock   clock.Clock
+	Clock   clock.Clock // nil is the system's
 	Bot     message.ID
 	// Worker names this run of this process, and no other.
 	Worker string
@@ -57,6 +58,8 @@ type flight struct {
 
 // NewLedger returns a Ledger.
 func NewLedger(config Config) *Ledger {
+	need.Fields{"Store": config.Store != nil}.Must("reply.Config")
+	config.Clock = need.Clock(config.Clock)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.DiscordClock = cmp.Or[message.Clock](config.DiscordClock, config.Clock)
 	l := &Ledger{config: config, flights: map[flightKey]*flight{}, searches: map[string]search{}}
@@ -72,6 +75,9 @@ func (l *Ledger) Doubt() { l.trusted.Store(new(l.config.DiscordClock.Now())) }
 // Reply answers the question with text, unless it has been answered, and returns the record. The
 // end of ctx ends the wait for the result, not the send. A refusal is a *tool.Refusal.
 func (l *Ledger) Reply(ctx context.Context, question Question, text string) (tool.Receipt, error) {
+	if err := (need.Fields{"Sender": l.config.Sender != nil}).Check("reply.Config"); err != nil {
+		return tool.Receipt{}, err
+	}
 	key := flightKey{question.EventID, text}
 	l.mu.Lock()
 	if l.open.Err() != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/subscription"
 )
 
@@ -32,7 +33,7 @@ type Dependent func(ctx context.Context, through event.Position, limit int) (int
 type Config struct {
 	Log           *event.Log
 	Subscriptions subscription.Store
-	Clock         clock.Clock
+	Clock         clock.Clock // nil is the system's
 	// Keep is how long an event stays after it was recorded, and a subscription after it ended.
 	Keep time.Duration
 
@@ -45,6 +46,8 @@ type Cleaner struct{ config Config }
 
 // NewCleaner returns a Cleaner.
 func NewCleaner(config Config) *Cleaner {
+	need.Fields{"Log": config.Log != nil, "Subscriptions": config.Subscriptions != nil}.Must("retention.Config")
+	config.Clock = need.Clock(config.Clock)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.Dependents = append(slices.Clone(config.Dependents), config.Subscriptions.PruneGiveUps)
 	return &Cleaner{config}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/document"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/signature"
 	"github.com/earshot-mcp/earshot/core/subscription"
 )
@@ -40,7 +41,8 @@ type Store interface {
 }
 
 // Open returns the store's subscriptions with their secrets in the clear. With a key, it seals those
-// that are not sealed yet, and from then on the store opens with that key alone.
+// that are not sealed yet, and from then on the store opens with that key alone. A nil random is
+// crypto/rand.Reader.
 func Open(ctx context.Context, store Store, key string, random io.Reader) (subscription.Store, error) {
 	s, err := newSealed(store, key, random)
 	if err != nil {
@@ -108,7 +110,7 @@ type sealed struct {
 }
 
 func newSealed(store subscription.Store, key string, random io.Reader) (*sealed, error) {
-	s := &sealed{Store: store, random: random}
+	s := &sealed{Store: store, random: need.Random(random)}
 	if key == "" {
 		return s, nil
 	}

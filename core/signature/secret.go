@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/earshot-mcp/earshot/core/internal/need"
 )
 
 const (
@@ -38,10 +40,10 @@ func ParseSecret(text string) (Secret, error) {
 	return encode(key), nil
 }
 
-// NewSecret makes a secret from 32 bytes of random.
+// NewSecret makes a secret from 32 bytes of random. Nil is crypto/rand.Reader.
 func NewSecret(random io.Reader) (Secret, error) {
 	key := make([]byte, newKeyBytes)
-	if _, err := io.ReadFull(random, key); err != nil {
+	if _, err := io.ReadFull(need.Random(random), key); err != nil {
 		return "", fmt.Errorf("make a secret: %w", err)
 	}
 	return encode(key), nil

@@ -19,6 +19,9 @@ const (
 // finish and saves all progress, so that a clean stop repeats nothing; its error is that of this
 // save. A failing store is logged and waited for. Run one Deliver per store at a time.
 func (s *Service) Deliver(ctx context.Context) error {
+	if err := s.config.checkDelivery(); err != nil {
+		return err
+	}
 	inFlight, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 	s.config.Log.Wake() // the store may have become another since the last Deliver, as when a replica is promoted

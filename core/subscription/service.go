@@ -12,18 +12,19 @@ import (
 	"github.com/earshot-mcp/earshot/core/callback"
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/internal/wake"
 	"github.com/earshot-mcp/earshot/core/protocol"
 )
 
-// Config is what a Service needs. The fields after Random are optional.
+// Config is what a Service needs. The fields after Poster are optional.
 type Config struct {
 	Log     *event.Log
 	Catalog event.Catalog
 	Store   Store
 	Poster  callback.Poster
-	Clock   clock.Clock
-	Random  io.Reader // safe for concurrent use and never failing, like crypto/rand.Reader
+	Clock   clock.Clock // nil is the system's
+	Random  io.Reader   // nil is crypto/rand.Reader; another must be safe for concurrent use and never fail
 
 	// MaxRecipients is the most live subscriptions of one event type. Zero leaves only the limit
 	// of 100 in all.
@@ -43,6 +44,12 @@ type Config struct {
 	Logger    *slog.Logger
 }
 
+// checkDelivery names the ports that subscribing and delivering lack. A Service that only lists or
+// revokes does without them.
+func (c Config) checkDelivery() error {
+	return need.Fields{"Log": c.Log != nil, "Store": c.Store != nil, "Poster": c.Poster != nil}.Check("subscription.Config")
+}
+
 // Service answers the events/* methods, and delivers while [Service.Deliver] runs. It is safe for
 // concurrent use.
 type Service struct {
@@ -57,6 +64,7 @@ var _ protocol.Events = (*Service)(nil)
 
 // NewService returns a Service.
 func NewService(config Config) *Service {
+	config.Clock, config.Random = need.Clock(config.Clock), need.Random(config.Random)
 	config.RetryWindow = cmp.Or(config.RetryWindow, time.Hour)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	if config.Delivered == nil {
@@ -82,12 +90,15 @@ func (s *Service) List(context.Context, protocol.Caller) ([]protocol.Definition,
 
 // All returns the stored subscriptions, in any state.
 func (s *Service) All(ctx context.Context) ([]Subscription, error) {
+	if err := (need.Fields{"Store": s.config.Store != nil}).Check("subscription.Config"); err != nil {
+		return nil, err
+	}
 	return s.config.Store.Subscriptions(ctx)
 }
 
 // SubscribedSince returns when the oldest live subscription of an event type began, or zero if it has none.
 func (s *Service) SubscribedSince(ctx context.Context, name string) (since time.Time, err error) {
-	all, err := s.config.Store.Subscriptions(ctx)
+	all, err := s.All(ctx)
 	if err != nil {
 		return time.Time{}, fmt.Errorf("list subscriptions: %w", err)
 	}
@@ -113,6 +124,9 @@ func (s *Service) Wake() { s.changed.Fire() }
 
 // change writes to the store and tells the senders, even after an error: the commit may have gone through.
 func (s *Service) change(ctx context.Context, plan func(all []Subscription) (Change, error)) error {
+	if err := (need.Fields{"Store": s.config.Store != nil}).Check("subscription.Config"); err != nil {
+		return err
+	}
 	defer s.changed.Fire()
 	return s.config.Store.ChangeSubscriptions(ctx, plan)
 }

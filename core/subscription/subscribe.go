@@ -18,6 +18,9 @@ var errUnverified = errors.New("the callback has not been challenged")
 // Subscribe implements events/subscribe. A plain refresh costs one commit and no challenge.
 func (s *Service) Subscribe(ctx context.Context, caller protocol.Caller, params protocol.SubscribeParams) (protocol.SubscribeResult, error) {
 	r, err := s.parse(caller, params)
+	if err == nil {
+		err = s.config.checkDelivery()
+	}
 	if err != nil {
 		return protocol.SubscribeResult{}, err
 	}

@@ -1,14 +1,17 @@
 package takeover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"log/slog"
 	"time"
 
+	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/document"
 	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/internal/random"
 	"github.com/earshot-mcp/earshot/core/reply"
 	"github.com/earshot-mcp/earshot/core/seal"
@@ -25,13 +28,13 @@ var (
 	ErrForeign = errors.New("it was written under other settings")
 )
 
-// Config is what a takeover needs. Key is optional.
+// Config is what a takeover needs. The fields after Owner are optional.
 type Config struct {
 	Scope  inbox.Scope
 	Owner  string
-	Key    string // seals the secrets
-	Now    time.Time
-	Random io.Reader
+	Key    string    // seals the secrets
+	Now    time.Time // zero is the system's time
+	Random io.Reader // nil is crypto/rand.Reader
 	Logger *slog.Logger
 }
 
@@ -49,6 +52,11 @@ type plan struct {
 
 // Run writes the rows into an empty store, all or nothing, and logs what became of them.
 func Run(ctx context.Context, config Config, rows Rows, store transfer.Store) error {
+	if config.Now.IsZero() {
+		config.Now = clock.System{}.Now()
+	}
+	config.Random = need.Random(config.Random)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	p := &plan{Config: config, foreign: map[string]bool{}}
 	if err := p.takeSubscriptions(rows.Subscriptions); err != nil {
 		return err

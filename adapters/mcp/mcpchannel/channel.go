@@ -44,6 +44,9 @@ type Config struct {
 // NewServer returns a server that sends the events from notifications/initialized on, and outlasts
 // every fault of their source. Add the tools to it, and serve it with mcpstdio.
 func NewServer(implementation *mcp.Implementation, config Config) *mcp.Server {
+	if config.Events == nil {
+		panic("mcpchannel.Config needs Events")
+	}
 	config.Logger = sdk.Logger(config.Logger)
 	server := mcp.NewServer(implementation, &mcp.ServerOptions{
 		Instructions: instructions,

@@ -37,6 +37,10 @@ func handler(run action, logger *slog.Logger) mcp.ToolHandler {
 	}
 }
 
+func withoutBackend(context.Context, json.RawMessage) (*mcp.CallToolResult, error) {
+	return nil, errors.New("mcptools.Config needs Backend")
+}
+
 func readContext(backend tool.Backend) action {
 	return func(ctx context.Context, arguments json.RawMessage) (*mcp.CallToolResult, error) {
 		request, err := decode[tool.ContextRequest](arguments, "event_id", "limit")

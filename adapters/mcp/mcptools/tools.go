@@ -52,6 +52,9 @@ func Add(server *mcp.Server, config Config) {
 	var unlisted []string
 	add := func(entries []entry, listed bool) {
 		for _, e := range entries {
+			if config.Backend == nil { // the tools can still be listed
+				e.run = withoutBackend
+			}
 			server.AddTool(e.Tool, handler(e.run, logger))
 			if !listed {
 				unlisted = append(unlisted, e.Name)
