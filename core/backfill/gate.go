@@ -70,7 +70,10 @@ func (g *gate) now() moment {
 }
 
 func (g *gate) offer(ctx context.Context, m message.Message) {
-	defer g.lock()()
+	if wake.Take(ctx, g.turn) != nil {
+		return // as the inbox does when ctx ends; the next pass recovers the message
+	}
+	defer func() { <-g.turn }()
 	if i := slices.IndexFunc(g.held, func(h *hold) bool { return h.channel == m.Channel }); i >= 0 {
 		g.held[i].messages = append(g.held[i].messages, m)
 		return

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/internal/random"
+	"github.com/earshot-mcp/earshot/core/internal/wake"
 	"github.com/earshot-mcp/earshot/core/protocol"
 )
 
@@ -30,7 +31,8 @@ var (
 )
 
 // Append records an event, durably, and wakes the readers. An id that the log holds is a success
-// that changes nothing. A zero Time means now. Concurrent calls share commits.
+// that changes nothing. A zero Time means now. Concurrent calls share commits. It returns when ctx
+// ends; the event may then have been recorded or not, and appending it again is safe.
 func (l *Log) Append(ctx context.Context, e Event) error {
 	outcomes, err := l.AppendAll(ctx, []Event{e})
 	switch {
@@ -78,6 +80,7 @@ func (l *Log) validate(e Event) error {
 // batch is one caller's events. Its results are written and read while holding the log's turn.
 type batch struct {
 	events   []Event
+	left     <-chan struct{} // closed when its caller stops waiting
 	done     bool
 	outcomes []Outcome
 	err      error
@@ -85,19 +88,17 @@ type batch struct {
 
 // commit lets whichever caller has the turn write for all that are waiting.
 func (l *Log) commit(ctx context.Context, events []Event) ([]Outcome, error) {
-	mine := &batch{events: events}
-	l.mu.Lock()
-	l.waiting = append(l.waiting, mine)
-	l.mu.Unlock()
-
-	l.turn <- struct{}{}
+	mine := &batch{events: events, left: ctx.Done()}
+	if err := l.awaitTurn(ctx, mine); err != nil {
+		return nil, err
+	}
 	defer func() { <-l.turn }()
 	if mine.done {
 		return mine.outcomes, mine.err
 	}
 
 	l.mu.Lock()
-	group := slices.Clone(l.waiting)
+	group := slices.DeleteFunc(slices.Clone(l.waiting), func(b *batch) bool { return b != mine && wake.Fired(b.left) })
 	l.mu.Unlock()
 	err := l.write(ctx, group)
 	if err != nil && ctx.Err() != nil {
@@ -110,6 +111,35 @@ func (l *Log) commit(ctx context.Context, events []Event) ([]Outcome, error) {
 	l.waiting = slices.DeleteFunc(l.waiting, func(b *batch) bool { return b.done })
 	l.mu.Unlock()
 	return mine.outcomes, mine.err
+}
+
+// awaitTurn adds the batch to those that wait, and takes the turn unless ctx ends first.
+func (l *Log) awaitTurn(ctx context.Context, mine *batch) error {
+	select {
+	case l.turn <- struct{}{}:
+		l.enqueue(mine)
+		return nil
+	default:
+	}
+	// Another caller may still be writing this batch after its own has left and reused its buffers.
+	mine.events = slices.Clone(mine.events)
+	for i, e := range mine.events {
+		mine.events[i].Data = bytes.Clone(e.Data)
+	}
+	l.enqueue(mine)
+	if err := wake.Take(ctx, l.turn); err != nil {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.waiting = slices.DeleteFunc(l.waiting, func(b *batch) bool { return b == mine })
+		return fmt.Errorf("append to the log: %w", err)
+	}
+	return nil
+}
+
+func (l *Log) enqueue(b *batch) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.waiting = append(l.waiting, b)
 }
 
 func (l *Log) write(ctx context.Context, group []*batch) error {

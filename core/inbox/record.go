@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/internal/wake"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
@@ -60,7 +61,9 @@ func (in *Inbox) record(ctx context.Context, messages []message.Message, fromHis
 	if err != nil || len(candidates) == 0 {
 		return false, err
 	}
-	in.turn <- struct{}{}
+	if err := wake.Take(ctx, in.turn); err != nil {
+		return false, err
+	}
 	defer func() { <-in.turn }()
 	if candidates, err = in.ration(ctx, candidates); err != nil {
 		return false, err

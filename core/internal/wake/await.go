@@ -17,3 +17,19 @@ func Await(ctx context.Context, c clock.Clock, d time.Duration, early <-chan str
 	case <-ctx.Done():
 	}
 }
+
+// Take takes a turn, which is a channel with room for one, or returns the error of ctx. A turn that
+// is free is taken even if ctx has ended, so that the result never depends on chance.
+func Take(ctx context.Context, turn chan<- struct{}) error {
+	select {
+	case turn <- struct{}{}:
+		return nil
+	default:
+	}
+	select {
+	case turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
