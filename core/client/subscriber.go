@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/internal/need"
@@ -112,8 +113,8 @@ func (s *Subscriber) Refresh(ctx context.Context, idOrKey string) (Subscription,
 	return s.send(ctx, record.Key)
 }
 
-// Unsubscribe ends the subscription that has this server id or key. Its record stays until the
-// server has confirmed, or has said that it knows no such subscription.
+// Unsubscribe ends the subscription that has this server id or key. Its record stays, and the call
+// fails, only while the server may still have the subscription and another try could end it.
 func (s *Subscriber) Unsubscribe(ctx context.Context, idOrKey string) error {
 	record, release, err := s.hold(ctx, idOrKey)
 	if err != nil {
@@ -121,9 +122,26 @@ func (s *Subscriber) Unsubscribe(ctx context.Context, idOrKey string) error {
 	}
 	defer release()
 	if err := s.cancel(ctx, record); err != nil {
-		return err
+		// A refresh may have changed the record while this call waited for its turn.
+		latest, unread := s.config.Store.Get(ctx, record.Key)
+		if unread != nil || !latest.goesDespite(err, s.config.Clock.Now()) {
+			return err
+		}
 	}
 	return s.config.Store.Delete(ctx, record.Key)
+}
+
+// goesDespite reports whether the record can be deleted although events/unsubscribe failed with err.
+func (r Record) goesDespite(err error, now time.Time) bool {
+	switch {
+	case r.Status == Pending && !r.Renewing: // the server has refused every request, so it has nothing
+		return true
+	case errors.Is(err, protocol.InvalidParams): // it would refuse every later try as well
+		return true
+	case errors.Is(err, protocol.Forbidden): // a live subscription waits for the right credentials
+		return r.Status == Pending || !r.RefreshBefore.IsZero() && now.After(r.RefreshBefore)
+	}
+	return false
 }
 
 func (s *Subscriber) cancel(ctx context.Context, r Record) error {
