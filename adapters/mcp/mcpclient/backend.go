@@ -41,7 +41,8 @@ type ManagedRequest struct {
 	Context json.RawMessage
 	// IdempotencyKey lets the backend tell a repeat from a new request.
 	IdempotencyKey string
-	// Lifetime is positive, or client.Indefinite for "until stopped". See [Until].
+	// Lifetime is positive, or client.Indefinite for "until stopped". See [Until]. Zero means until
+	// stopped too, and reaches the backend as client.Indefinite.
 	Lifetime time.Duration
 }
 

@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -10,7 +11,8 @@ import (
 
 // Until returns the lifetime that ends at the given time. SubscribeManaged refuses one that has passed.
 func Until(end time.Time) time.Duration {
-	return min(time.Until(end), client.Indefinite-1) // a far time is still an end
+	// A far time is still an end, and so is this very instant, although a zero lifetime has none.
+	return cmp.Or(min(time.Until(end), client.Indefinite-1), -time.Nanosecond)
 }
 
 func (c Config) backend(ctx context.Context) (Backend, error) {
@@ -46,9 +48,10 @@ func (c *Client) SubscribeManaged(ctx context.Context, request ManagedRequest) (
 	if err := c.checkManaged(); err != nil {
 		return ManagedSubscription{}, err
 	}
-	if request.Lifetime <= 0 {
-		return ManagedSubscription{}, fmt.Errorf("%w: the lifetime must be positive, or client.Indefinite", client.ErrInvalid)
+	if request.Lifetime < 0 {
+		return ManagedSubscription{}, fmt.Errorf("%w: the lifetime has passed already", client.ErrInvalid)
 	}
+	request.Lifetime = cmp.Or(request.Lifetime, client.Indefinite)
 	return c.backend.Subscribe(ctx, request)
 }
 

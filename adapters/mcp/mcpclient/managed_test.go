@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os/exec"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -101,13 +102,23 @@ func TestTheFactoryRunsOnceBeforeAnythingIsOpened(t *testing.T) {
 func TestAManagedLifetimeMustLieAhead(t *testing.T) {
 	b := &backend{}
 	c := connect(t, mcpclient.Config{Command: command, Managed: manage(b)})
-	for _, lifetime := range []time.Duration{0, mcpclient.Until(time.Now().Add(-time.Second))} {
+	var now time.Duration
+	synctest.Test(t, func(*testing.T) { now = mcpclient.Until(time.Now()) })
+	for _, lifetime := range []time.Duration{now, mcpclient.Until(time.Now().Add(-time.Second))} {
 		_, err := c.SubscribeManaged(t.Context(), mcpclient.ManagedRequest{Name: "any", Lifetime: lifetime})
 		require.ErrorIs(t, err, client.ErrInvalid)
 	}
 	require.Empty(t, b.asked)
 	require.InDelta(t, 24, mcpclient.Until(time.Now().Add(24*time.Hour)).Hours(), 1)
 	require.Less(t, mcpclient.Until(time.Now().AddDate(1000, 0, 0)), client.Indefinite)
+}
+
+func TestAManagedSubscriptionWithoutALifetimeLastsUntilStopped(t *testing.T) {
+	b := &backend{}
+	c := connect(t, mcpclient.Config{Command: command, Managed: manage(b)})
+	_, err := c.SubscribeManaged(t.Context(), mcpclient.ManagedRequest{Name: "any"})
+	require.NoError(t, err)
+	require.Equal(t, []any{mcpclient.ManagedRequest{Name: "any", Lifetime: client.Indefinite}}, b.asked)
 }
 
 func TestCallsOfTheOtherModeAreRefused(t *testing.T) {
