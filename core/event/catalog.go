@@ -14,7 +14,8 @@ type Type struct {
 	// Authorize decides whether the principal may have these events with these arguments, a JSON
 	// object. It returns the arguments with any defaults filled in, or a *protocol.Error. It is asked
 	// again, with its own result, whenever a sender starts; a refusal then terminates the
-	// subscription. It must not block. Nil allows everything.
+	// subscription. It must not block. Nil allows every principal, and mcpevents then checks the
+	// arguments against the InputSchema.
 	Authorize func(principal string, arguments json.RawMessage) (json.RawMessage, error)
 
 	// Match decides, at each read, whether an event of this type is for a reader with these

@@ -88,6 +88,17 @@ func (s *Service) List(context.Context, protocol.Caller) ([]protocol.Definition,
 	return definitions, nil
 }
 
+// Unchecked returns the definition of an event type whose arguments no Authorize checks. Core has no
+// validator of JSON Schema, so the adapter that takes the request holds them to the InputSchema.
+func (s *Service) Unchecked(name string) (definition protocol.Definition, ok bool) {
+	for _, t := range s.config.Catalog {
+		if t.Name == name {
+			return t.Definition, t.Authorize == nil
+		}
+	}
+	return protocol.Definition{}, false
+}
+
 // All returns the stored subscriptions, in any state.
 func (s *Service) All(ctx context.Context) ([]Subscription, error) {
 	if err := (need.Fields{"Store": s.config.Store != nil}).Check("subscription.Config"); err != nil {

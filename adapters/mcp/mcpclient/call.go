@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/earshot-mcp/earshot/adapters/mcp/internal/sdk"
 	"github.com/earshot-mcp/earshot/core/client"
 )
@@ -15,8 +17,10 @@ type request struct {
 	name string // for Mcp-Name, where the SDK does not set it
 	// harmless says that it may be sent again although the server may have acted on it.
 	harmless bool
-	send     func(context.Context, *sdk.Session) error
-	notify   func(method string, params json.RawMessage) // of a stream
+	// callsTool says that its headers depend on the tool's schema.
+	callsTool bool
+	send      func(context.Context, *sdk.Session) error
+	notify    func(method string, params json.RawMessage) // of a stream
 }
 
 // do returns the result of a request as the server wrote it. Where that is safe, a request that
@@ -36,6 +40,9 @@ func (l *link) try(ctx context.Context, r request) (result json.RawMessage, agai
 	if err != nil {
 		return nil, false, err
 	}
+	if r.callsTool {
+		session.LearnTools(ctx)
+	}
 	trace := sdk.Trace{Name: r.name, Notify: r.notify}
 	traced, done := trace.Follow(ctx)
 	defer done()
@@ -44,6 +51,10 @@ func (l *link) try(ctx context.Context, r request) (result json.RawMessage, agai
 	}
 	err, refused := explain(err)
 	switch {
+	case refused && r.callsTool && isHeaderMismatch(err):
+		// The tool did not run, and its schema has changed. Only a new session forgets the SDK's copy.
+		session.Retire()
+		return nil, true, err
 	case refused:
 	case l.life.Err() != nil:
 		err = ErrClosed
@@ -61,6 +72,11 @@ func (l *link) try(ctx context.Context, r request) (result json.RawMessage, agai
 		return nil, false, err
 	}
 	return nil, r.harmless, fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
+}
+
+func isHeaderMismatch(err error) bool {
+	refusal, ok := errors.AsType[*client.ServerError](err)
+	return ok && refusal.Code == mcp.CodeHeaderMismatch
 }
 
 // Call implements client.Server.

@@ -85,9 +85,10 @@ func (c *Client) ListTools(ctx context.Context, params *mcp.ListToolsParams) (*m
 
 // CallTool calls a tool, and never repeats a call on which the server may have acted: that fails
 // with [ErrOutcomeUnknown]. Numbers in StructuredContent are json.Number, so that none is rounded.
+// Over HTTP, an argument that the tool marks with x-mcp-header is also sent as its Mcp-Param-* header.
 func (c *Client) CallTool(ctx context.Context, params *mcp.CallToolParams) (*mcp.CallToolResult, error) {
 	var result *mcp.CallToolResult
-	raw, err := c.link.do(ctx, request{send: func(ctx context.Context, session *sdk.Session) (err error) {
+	raw, err := c.link.do(ctx, request{callsTool: true, send: func(ctx context.Context, session *sdk.Session) (err error) {
 		result, err = session.CallTool(ctx, copyOf(params))
 		return err
 	}})

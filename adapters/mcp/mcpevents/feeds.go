@@ -66,6 +66,9 @@ func (c Config) poll(ctx context.Context, caller protocol.Caller, call sdk.Call)
 	if call.Contradicts(params.Name) {
 		return nil, errNameMismatch
 	}
+	if err := c.checkArguments(params.Name, params.Arguments); err != nil {
+		return nil, err
+	}
 	result, err := c.Feeds.Poll(ctx, caller, params)
 	if result.Events == nil {
 		result.Events = []protocol.Envelope{}
@@ -80,6 +83,9 @@ func (c Config) stream(ctx context.Context, caller protocol.Caller, call sdk.Cal
 	}
 	if call.Contradicts(params.Name) {
 		return nil, errNameMismatch
+	}
+	if err := c.checkArguments(params.Name, params.Arguments); err != nil {
+		return nil, err
 	}
 	ctx, stream := call.Open(ctx)
 	if stream == nil {

@@ -46,6 +46,9 @@ func (c Config) subscribe(ctx context.Context, caller protocol.Caller, call sdk.
 	if call.Contradicts(params.Name) {
 		return nil, errNameMismatch
 	}
+	if err := c.checkArguments(params.Name, params.Arguments); err != nil {
+		return nil, err
+	}
 	result, err := c.Events.Subscribe(ctx, caller, params)
 	return &subscribeResult{call.Complete(), result}, err
 }

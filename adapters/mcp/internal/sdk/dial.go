@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -25,7 +26,8 @@ type Session struct {
 	// HasEvents says that the server declares the extension, or capabilities.events.
 	HasEvents bool
 
-	wire *wire
+	wire       *wire
+	knowsTools atomic.Bool
 }
 
 // Dial connects and shakes hands. ctx bounds that alone; the session lasts until it is closed.
