@@ -92,9 +92,7 @@ func (g *gate) offer(ctx context.Context, m message.Message) {
 	})
 	h.release = func() {
 		stop()
-		for _, m := range h.messages {
-			g.config.Inbox.Offer(ctx, m)
-		}
+		g.config.Inbox.OfferAll(ctx, h.messages)
 	}
 	g.held = append(g.held, h)
 	g.needed.Fire()

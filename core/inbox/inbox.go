@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
@@ -44,7 +45,7 @@ type Config struct {
 // Inbox records the messages that count. It is safe for concurrent use.
 type Inbox struct {
 	config   Config
-	queue    chan message.Message
+	queue    chan []message.Message
 	turn     chan struct{} // held from checking quotas to committing
 	refusals refusals
 }
@@ -65,20 +66,40 @@ func Open(ctx context.Context, config Config) (*Inbox, error) {
 	}
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.DiscordClock = cmp.Or[message.Clock](config.DiscordClock, config.Clock)
-	return &Inbox{config: config, queue: make(chan message.Message, queueLength), turn: make(chan struct{}, 1)}, nil
+	return &Inbox{config: config, queue: make(chan []message.Message, queueLength), turn: make(chan struct{}, 1)}, nil
 }
 
 // Offer takes a live message. One that cannot be an event costs no I/O; any other is queued for Run.
 func (in *Inbox) Offer(ctx context.Context, m message.Message) {
-	if reason := in.config.Scope.Judge(m); reason != "" && reason != UnknownPlace {
-		in.refuse(m, reason)
-		return
+	if in.mayCount(m) {
+		in.enqueue(ctx, []message.Message{m})
 	}
+}
+
+// OfferAll is Offer for messages that have waited together, so that they share a commit.
+func (in *Inbox) OfferAll(ctx context.Context, messages []message.Message) {
+	messages = slices.DeleteFunc(slices.Clone(messages), func(m message.Message) bool { return !in.mayCount(m) })
+	for batch := range slices.Chunk(messages, maxBatch) {
+		in.enqueue(ctx, batch)
+	}
+}
+
+// mayCount refuses a message that cannot be an event.
+func (in *Inbox) mayCount(m message.Message) bool {
+	reason := in.config.Scope.Judge(m)
+	if reason != "" && reason != UnknownPlace {
+		in.refuse(m, reason)
+		return false
+	}
+	return true
+}
+
+func (in *Inbox) enqueue(ctx context.Context, messages []message.Message) {
 	if ctx.Err() != nil {
 		return // the select would queue some and drop others, and backfill would add those out of order
 	}
 	select {
-	case in.queue <- m:
+	case in.queue <- messages:
 	case <-ctx.Done():
 	}
 }
@@ -101,12 +122,11 @@ func (in *Inbox) Run(ctx context.Context) error {
 	for {
 		var batch []message.Message
 		select {
-		case m := <-in.queue:
-			batch = append(batch, m)
+		case batch = <-in.queue:
 		case <-ctx.Done():
 		}
 		for len(in.queue) > 0 && len(batch) < maxBatch {
-			batch = append(batch, <-in.queue)
+			batch = append(batch, <-in.queue...)
 		}
 		if len(batch) == 0 {
 			return nil
