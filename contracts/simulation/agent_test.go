@@ -9,6 +9,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/tool"
+	"github.com/earshot-mcp/earshot/core/worker"
 )
 
 // partFormat begins each part of a reply, so that a message in Discord tells which call it came from.
@@ -54,14 +55,15 @@ func (w *world) answer(eventID string, question *said, r *rand.Rand) {
 }
 
 func (w *world) callReply(eventID string, question *said, text, parts int) {
-	var k *worker
-	if w.locked(func() { k = w.worker }); k == nil {
+	var k *process
+	var open *worker.Worker
+	if w.locked(func() { k, open = w.anyWorker(w.dice("reply to " + eventID)) }); k == nil {
 		return
 	}
-	receipt, err := k.desk.Reply(k.ctx, tool.ReplyRequest{EventID: eventID, Content: replyText(question.ID, text, parts)})
+	receipt, err := open.Tools().Reply(k.life, tool.ReplyRequest{EventID: eventID, Content: replyText(question.ID, text, parts)})
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if k.ctx.Err() != nil {
+	if k.life.Err() != nil {
 		return
 	}
 	w.note("agent: text %d for %s: %s %v, error %v", text, eventID, receipt.Status, receipt.MessageIDs, err)
@@ -69,6 +71,7 @@ func (w *world) callReply(eventID string, question *said, text, parts int) {
 	case errors.Is(err, tool.ReplyChanged):
 		w.count("other text refused")
 	case errors.As(err, new(*tool.Refusal)):
+	case err != nil && k.thaws.Load() != 0: // a freeze outlasts its deadlines
 	case err != nil:
 		w.breach("a reply to %s failed on a sound store: %v", question.ID, err)
 	default:

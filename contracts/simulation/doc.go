@@ -1,5 +1,6 @@
-// Package simulation drives the real core through seeded histories of messages, faults and crashes on
-// a fake clock, and checks each against the four promises. It holds only tests.
+// Package simulation drives the real worker, alone or two on a shared store, through seeded histories of
+// messages, faults, freezes and crashes on a fake clock, and checks each against the four promises.
+// It holds only tests.
 //
 // A failure names its seed. To replay that history with a trace:
 //

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/earshot-mcp/earshot/core/backfill"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
@@ -19,52 +18,53 @@ type outage struct {
 	resumable         bool
 }
 
-// session returns nil unless a worker has one.
-func (d *discord) session() chan frame {
-	if k := d.w.worker; k != nil {
-		return k.frames
+// sessions returns the open ones. A frozen worker still has its own after another has taken over.
+func (d *discord) sessions() (open []chan frame) {
+	for _, k := range d.w.processes {
+		if k != nil && k.frames != nil {
+			open = append(open, k.frames)
+		}
 	}
-	return nil
+	return open
 }
 
 func (d *discord) dispatch(m *said, nonce string) {
-	session := d.session()
-	if session == nil {
-		return
-	}
 	live := m.Message
 	live.Place, live.Nonce = d.place(m.Channel), nonce
-	switch n := d.w.dice("dispatch " + m.ID.String()).IntN(10); {
-	case n == 0 && d.w.lossyGateway:
-		m.dropped = true
-		d.w.count("drop")
-		return
-	case n == 1:
+	for _, session := range d.sessions() {
+		switch n := d.w.dice("dispatch " + m.ID.String()).IntN(10); {
+		case n == 0 && d.w.lossyGateway:
+			m.dropped = true
+			d.w.count("drop")
+			continue
+		case n == 1:
+			session <- frame{message: &live}
+			d.w.count("duplicate")
+		}
 		session <- frame{message: &live}
-		d.w.count("duplicate")
 	}
-	session <- frame{message: &live}
 }
 
 func (d *discord) cut(o outage) {
-	if session := d.session(); session != nil && time.Now().After(d.cutUntil) {
+	if sessions := d.sessions(); len(sessions) > 0 && time.Now().After(d.cutUntil) {
 		d.cutUntil = d.w.trouble(o.unnoticed + o.length + time.Second)
 		d.w.note("the gateway's link dies: %+v", o)
-		session <- frame{cut: &o}
+		for _, session := range sessions {
+			session <- frame{cut: &o}
+		}
 	}
 }
 
-// paced gives each message that core queues an instant of its own. Otherwise the scheduler would
-// decide which of those that are released together share a commit, and a seed would not repeat.
-type paced struct{ context.Context }
-
-func (p paced) Done() <-chan struct{} {
-	time.Sleep(time.Nanosecond)
-	return p.Context.Done()
-}
-
-func (k *worker) listen(history *backfill.Service) {
+// Listen implements message.Gateway.
+func (k api) Listen(ctx context.Context, l message.Listener) error {
 	w := k.w
+	defer w.locked(func() { k.frames = nil })
+	// wait reports whether Listen has outlived a pause, and any freeze in it.
+	wait := func(d time.Duration) bool {
+		pause(ctx, d)
+		k.await("gateway")
+		return ctx.Err() == nil
+	}
 	frames := make(chan frame, 1024)
 	identify := func() {
 		w.locked(func() {
@@ -74,39 +74,40 @@ func (k *worker) listen(history *backfill.Service) {
 			k.frames = frames
 			w.count("new session")
 		})
-		history.Up(false)
+		l.Up(false)
 	}
-	if pause(k.ctx, upTo(w.dice("identify"), 2*time.Second)) {
+	sitOut := func(o outage) bool {
+		if wait(o.unnoticed) {
+			l.Down("the link died")
+		}
+		return wait(o.length)
+	}
+	if wait(upTo(k.dice("identify"), 2*time.Second)) {
 		identify()
 	}
-	for k.ctx.Err() == nil {
+	for {
+		var f frame
 		select {
-		case <-k.ctx.Done():
-		case f := <-frames:
-			time.Sleep(upTo(w.dice("frame"), 2*time.Millisecond))
-			switch {
-			case f.message != nil:
-				if f.message.Author.ID == botID { // an echo may come before or after the answer to its request
-					time.Sleep(upTo(w.dice("echo"), restLatency/2))
-				}
-				k.desk.Ledger.Echo(k.ctx, *f.message)
-				history.Offer(paced{k.ctx}, *f.message)
-			case f.cut == nil:
-				history.Up(true)
-			case !k.sitOut(*f.cut, history):
-			case f.cut.resumable:
-				w.locked(func() { w.count("resume") })
-				frames <- frame{} // after what was missed
-			default:
-				identify()
-			}
+		case <-ctx.Done():
+		case f = <-frames:
+		}
+		latency := 2 * time.Millisecond
+		if f.message != nil && f.message.Author.ID == botID {
+			latency = restLatency / 2 // an echo may come before or after the answer to its request
+		}
+		switch {
+		case !wait(upTo(k.dice("frame"), latency)):
+			return nil
+		case f.message != nil:
+			l.Message(*f.message)
+		case f.cut == nil:
+			l.Up(true)
+		case !sitOut(*f.cut):
+		case f.cut.resumable:
+			w.locked(func() { w.count("resume") })
+			frames <- frame{} // after what was missed
+		default:
+			identify()
 		}
 	}
-}
-
-// sitOut reports whether the worker has outlived the outage.
-func (k *worker) sitOut(o outage, history *backfill.Service) bool {
-	pause(k.ctx, o.unnoticed)
-	history.Down()
-	return pause(k.ctx, o.length)
 }

@@ -30,7 +30,7 @@ type node struct {
 }
 
 func newModel(store *memstore.Store) model {
-	log, err := event.Open(always, event.Config{Store: store})
+	log, err := event.Open(context.Background(), event.Config{Store: store})
 	if err != nil {
 		panic(err)
 	}
@@ -91,7 +91,7 @@ func (w *world) pruned(floor event.Point) {
 }
 
 // operator reads a worker's log output.
-type operator struct{ k *worker }
+type operator struct{ k *process }
 
 func (o operator) WithAttrs([]slog.Attr) slog.Handler { return o }
 func (o operator) WithGroup(string) slog.Handler      { return o }
@@ -112,7 +112,7 @@ func (o operator) Handle(_ context.Context, r slog.Record) error {
 	if !o.k.died.IsZero() {
 		return nil
 	}
-	w.note("worker says: %s (channel %s)", r.Message, channel)
+	w.note("%s says: %s (channel %s)", o.k.name, r.Message, channel)
 	switch {
 	case r.Message == "gap recorded":
 		w.model.losses[channel] = append(w.model.losses[channel], time.Now())

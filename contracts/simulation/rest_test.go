@@ -10,11 +10,14 @@ import (
 
 const restLatency = 120 * time.Millisecond
 
+// api is a process's way to Discord.
+type api struct{ *process }
+
 // request is one call to Discord, which may fail before or after its effect.
-func request[T any](ctx context.Context, k *worker, label string, effect func(*discord) T) (result T, err error) {
+func request[T any](ctx context.Context, k api, label string, effect func(*discord) T) (result T, err error) {
 	w, d := k.w, k.w.discord
 	err = k.call(ctx, label, restLatency, func() error {
-		r := w.dice("fault of " + label)
+		r := k.dice("fault of " + label)
 		if time.Now().After(d.faultsUntil) || r.Float64() >= d.faultShare {
 			result = effect(d)
 			return nil
@@ -37,23 +40,24 @@ func request[T any](ctx context.Context, k *worker, label string, effect func(*d
 	})
 	if err == nil || message.FaultOf(err).Kind == message.Uncertain {
 		// The answer travels too, so the world can change under it.
-		time.Sleep(upTo(w.dice("answer to "+label), restLatency))
+		time.Sleep(upTo(k.dice("answer to "+label), restLatency))
+		k.await(label)
 	}
 	return result, err
 }
 
-func (k *worker) Send(ctx context.Context, out message.Outgoing) (message.ID, error) {
+func (k api) Send(ctx context.Context, out message.Outgoing) (message.ID, error) {
 	return request(ctx, k, "Send to "+out.Answers.String(), func(d *discord) message.ID { return d.post(out) })
 }
 
-func (k *worker) After(ctx context.Context, channel, after message.ID) ([]message.Message, error) {
+func (k api) After(ctx context.Context, channel, after message.ID) ([]message.Message, error) {
 	return request(ctx, k, "After "+after.String()+" in "+channel.String(), func(d *discord) []message.Message {
 		page := d.history(channel, after)
 		return page[:min(len(page), message.PageSize)]
 	})
 }
 
-func (k *worker) Latest(ctx context.Context, channel message.ID, limit int) ([]message.Message, error) {
+func (k api) Latest(ctx context.Context, channel message.ID, limit int) ([]message.Message, error) {
 	return request(ctx, k, "Latest in "+channel.String(), func(d *discord) []message.Message {
 		page := d.history(channel, 0)
 		slices.Reverse(page)
@@ -61,11 +65,11 @@ func (k *worker) Latest(ctx context.Context, channel message.ID, limit int) ([]m
 	})
 }
 
-func (k *worker) Place(ctx context.Context, channel message.ID) (message.Place, error) {
+func (k api) Place(ctx context.Context, channel message.ID) (message.Place, error) {
 	return request(ctx, k, "Place "+channel.String(), func(d *discord) message.Place { return d.place(channel) })
 }
 
-func (k *worker) Direct(ctx context.Context, _ message.ID) (message.Channel, error) {
+func (k api) Direct(ctx context.Context, _ message.ID) (message.Channel, error) {
 	return request(ctx, k, "Direct", func(d *discord) message.Channel {
 		dm := message.Channel{ID: dmID}
 		for _, m := range d.messages {
@@ -77,32 +81,40 @@ func (k *worker) Direct(ctx context.Context, _ message.ID) (message.Channel, err
 	})
 }
 
-func (k *worker) Roles(ctx context.Context, guild message.ID) (map[message.ID]message.Permissions, error) {
+func (k api) Roles(ctx context.Context, guild message.ID) (map[message.ID]message.Permissions, error) {
 	return request(ctx, k, "Roles", func(*discord) map[message.ID]message.Permissions {
 		return map[message.ID]message.Permissions{guild: message.ViewChannel | message.ReadHistory}
 	})
 }
 
-func (k *worker) MemberRoles(ctx context.Context, _, _ message.ID) ([]message.ID, error) {
+func (k api) MemberRoles(ctx context.Context, _, _ message.ID) ([]message.ID, error) {
 	return request(ctx, k, "MemberRoles", func(*discord) []message.ID { return nil })
 }
 
-func (k *worker) Channels(ctx context.Context, _ message.ID) ([]message.Channel, error) {
+func (k api) Channels(ctx context.Context, _ message.ID) ([]message.Channel, error) {
 	return request(ctx, k, "Channels", func(d *discord) []message.Channel {
 		return d.list(func(c *message.Channel) bool { return c.Parent == 0 })
 	})
 }
 
-func (k *worker) ActiveThreads(ctx context.Context, _ message.ID) ([]message.Channel, error) {
+func (k api) ActiveThreads(ctx context.Context, _ message.ID) ([]message.Channel, error) {
 	return request(ctx, k, "ActiveThreads", func(d *discord) []message.Channel {
 		return d.list(func(c *message.Channel) bool { return c.Parent != 0 && c.Archived.IsZero() })
 	})
 }
 
-func (k *worker) ArchivedThreads(ctx context.Context, channel message.ID, private bool, _ message.Channel) (message.Threads, error) {
+func (k api) ArchivedThreads(ctx context.Context, channel message.ID, private bool, _ message.Channel) (message.Threads, error) {
 	return request(ctx, k, "ArchivedThreads of "+channel.String(), func(d *discord) message.Threads {
 		threads := d.list(func(c *message.Channel) bool { return !private && c.Parent == channel && !c.Archived.IsZero() })
 		slices.SortFunc(threads, func(a, b message.Channel) int { return b.Archived.Compare(a.Archived) })
 		return message.Threads{Threads: threads}
 	})
+}
+
+func (k api) Type(ctx context.Context, channel message.ID) error {
+	_, err := request(ctx, k, "Type in "+channel.String(), func(d *discord) bool {
+		d.w.count("typing")
+		return true
+	})
+	return err
 }

@@ -3,6 +3,8 @@ package simulation
 import (
 	"flag"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,11 +26,21 @@ var (
 // expected is what must happen somewhere in a run, or the histories have become too tame to prove anything.
 var expected = []string{
 	"crash before a call", "crash after a call", "restore", "prune", "archive", "deleted question",
+	"clean stop", "freeze", "takeover", "takeover from a frozen worker", "typing",
 	"duplicate", "drop", "resume", "new session", "hold timed out", "429", "send failed after its effect",
 	"event delivered", "event repeated", "event recovered", "lost acknowledgement", "refresh", "resubscribe", "gap heard", "truncated heard",
 	"loss by give-up", "loss by cleanup", "loss by outage",
 	"reply sent", "reply failed", "reply needs_review", "reply in parts", "other text refused",
 	"evidence", "evidence from an echo", "forgotten reply found",
+}
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if testing.Short() {
+		*histories = min(*histories, usualHistories/10)
+	}
+	debug.SetGCPercent(1600) // a history is all garbage, and the heap is tiny
+	os.Exit(m.Run())
 }
 
 func play(t *testing.T, seed uint64, traced bool) (w *world) {
@@ -86,11 +98,11 @@ func TestHistoriesKeepTheFourPromises(t *testing.T) {
 }
 
 func TestASeedRepeatsItsHistory(t *testing.T) {
-	for seed := range *histories / 100 {
-		first, second := strings.Split(play(t, seed+1, true).traceText(), "\n"), strings.Split(play(t, seed+1, true).traceText(), "\n")
+	for _, seed := range []uint64{1, 2, 3, 4, 5, 6, 7, 8, sharedEvery, 2 * sharedEvery} {
+		first, second := strings.Split(play(t, seed, true).traceText(), "\n"), strings.Split(play(t, seed, true).traceText(), "\n")
 		for i := range min(len(first), len(second)) {
-			require.Equal(t, first[i], second[i], "-seed %d", seed+1)
+			require.Equal(t, first[i], second[i], "-seed %d", seed)
 		}
-		require.Equal(t, len(first), len(second), "-seed %d", seed+1)
+		require.Equal(t, len(first), len(second), "-seed %d", seed)
 	}
 }

@@ -15,7 +15,9 @@ const (
 
 // play tells the story, lets everything settle, and stops.
 func (w *world) play() {
-	w.tasks.Go(w.supervise)
+	for machine := range w.machines {
+		w.tasks.Go(func() { w.supervise(machine) })
+	}
 	time.Sleep(5 * time.Second)
 	for _, s := range w.subscribers {
 		w.tasks.Go(s.stay)
@@ -27,13 +29,15 @@ func (w *world) play() {
 		time.Sleep(upTo(w.story, pick(w.story, 20*time.Millisecond, 20*time.Millisecond, time.Second, 20*time.Second, 4*time.Minute)))
 	}
 
-	var calmAt time.Time
 	w.locked(func() {
 		w.note("no more faults begin")
 		w.trouble(0)
-		calmAt, w.ending = w.calmAt, true
+		w.ending = true
 	})
-	time.Sleep(time.Until(calmAt) + settling)
+	// A stop that is under way still has its downtime before it.
+	for left := settling; left > 0; w.locked(func() { left = time.Until(w.calmAt) + settling }) {
+		time.Sleep(left)
+	}
 	w.end()
 	w.tasks.Wait()
 }
@@ -57,18 +61,24 @@ func (w *world) step() {
 	case n < 54:
 		d.archive(d.anyChannel(r))
 	case n < 65:
-		if k := w.worker; k != nil {
+		if k := w.victim(); k != nil {
 			k.fuse, k.lastEffect, k.downtime = 1+r.IntN(pick(r, 6, 25)), pick(r, true, false), length
+			k.freezes = r.IntN(6) == 0 || w.machines > 1 && r.IntN(2) == 0
 			w.converse()
 		}
 	case n < 67:
-		w.crash(length)
+		if k := w.victim(); k != nil && r.IntN(2) == 0 {
+			w.converse()
+			k.shutDown(length)
+		} else if k != nil {
+			k.downtime = length
+			k.die("crash while idle")
+		}
 	case n < 71:
 		w.backup = w.store.Clone()
 		w.note("backup")
 	case n < 74:
-		w.restoreNext = w.backup != nil
-		w.crash(length)
+		w.restore(length)
 	case n < 80:
 		d.cut(outage{unnoticed: upTo(r, pick(r, time.Second, 80*time.Second)), length: length, resumable: pick(r, true, false)})
 	case n < 86:
@@ -97,30 +107,18 @@ func (w *world) converse() {
 	}
 }
 
-func (w *world) crash(downtime time.Duration) {
-	if k := w.worker; k != nil {
-		k.downtime = downtime
-		k.die("crash while idle")
+// restore kills all workers, and puts the backup in the store's place if there is one.
+func (w *world) restore(downtime time.Duration) {
+	for _, k := range w.processes {
+		if k != nil && k.died.IsZero() {
+			k.downtime, k.lastEffect = upTo(w.story, downtime), false
+			k.die("crash while idle")
+		}
 	}
-}
-
-// supervise keeps one worker running.
-func (w *world) supervise() {
-	for w.ctx.Err() == nil {
-		var k *worker
-		w.locked(func() {
-			if w.restoreNext {
-				w.store, w.restoreNext = w.backup.Clone(), false
-				w.model.restores = append(w.model.restores, time.Now())
-				w.count("restore")
-			}
-			k = w.newWorker()
-		})
-		w.tasks.Go(k.run)
-		<-k.ctx.Done()
-		var downtime time.Duration
-		w.locked(func() { downtime = k.downtime })
-		pause(w.ctx, downtime)
+	if w.backup != nil {
+		w.store = w.backup.Clone()
+		w.model.restores = append(w.model.restores, time.Now())
+		w.count("restore")
 	}
 }
 

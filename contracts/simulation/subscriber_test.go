@@ -9,6 +9,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/callback"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/worker"
 )
 
 const (
@@ -69,20 +70,21 @@ func newSubscriber(w *world, name string) *subscriber {
 func (s *subscriber) stay() {
 	w := s.w
 	for wait := upTo(w.dice(s.name), time.Second); pause(w.ctx, wait); {
-		var k *worker
+		var k *process
+		var open *worker.Worker
 		params := protocol.SubscribeParams{
 			Name: s.name, TTLMs: new(float64(w.ttl.Milliseconds())),
 			Delivery: protocol.Delivery{Mode: protocol.Webhook, URL: hookOrigin + s.name, Secret: secret},
 		}
 		w.locked(func() {
 			if params.Cursor = s.cursor; time.Now().After(s.awayUntil) {
-				k = w.worker
+				k, open = w.anyWorker(w.dice("worker for " + s.name))
 			}
 		})
 		if wait = time.Minute + upTo(w.dice(s.name), time.Minute); k == nil {
 			continue
 		}
-		result, err := k.subscriptions.Subscribe(k.ctx, protocol.Caller{Principal: owner, Dialect: w.dialect}, params)
+		result, err := open.Events().Subscribe(k.life, protocol.Caller{Principal: owner, Dialect: w.dialect}, params)
 		if err == nil {
 			w.locked(func() { s.subscribed(result, k.died.IsZero()) })
 			wait = w.ttl/4 + upTo(w.dice(s.name), w.ttl/4)
@@ -115,7 +117,7 @@ type post struct {
 	Data                       inbox.Payload
 }
 
-func (k *worker) Post(ctx context.Context, request callback.Request) callback.Outcome {
+func (k *process) Post(ctx context.Context, request callback.Request) callback.Outcome {
 	outcome, s := down, k.w.subscriberOf(request.URL[len(hookOrigin):])
 	err := k.call(ctx, "Post to "+s.name, 40*time.Millisecond, func() error {
 		var p post
@@ -127,6 +129,7 @@ func (k *worker) Post(ctx context.Context, request callback.Request) callback.Ou
 	})
 	if err == nil && outcome.Fault == lostAck.Fault {
 		pause(ctx, 10*time.Second)
+		k.await("timeout of " + s.name)
 	}
 	return outcome
 }

@@ -23,6 +23,9 @@ const (
 
 	owner = "owner"
 	day   = 24 * time.Hour
+
+	// sharedEvery picks the seeds that have two workers. The beats of the lease make those cost many times as much.
+	sharedEvery = 25
 )
 
 // settings are drawn once for each history.
@@ -30,7 +33,10 @@ type settings struct {
 	scope                            inbox.Scope
 	lookBack, keep, retryWindow, ttl time.Duration
 	dialect                          protocol.Dialect
-	echoes, lossyGateway             bool
+	echoes, lossyGateway, typing     bool
+	key                              string // seals the secrets
+	machines                         int    // with two, the store is shared
+	notifies                         bool   // whether a shared store tells of writes
 }
 
 // world is one history: everything around the worker, and the record of what happened.
@@ -46,10 +52,10 @@ type world struct {
 
 	mu            sync.Mutex
 	store, backup *memstore.Store
-	worker        *worker // nil while none is ready
-	ending        bool    // no more faults begin
-	restoreNext   bool
-	calmAt        time.Time // when the last fault that has begun will be over
+	processes     []*process // by machine; nil while it is down
+	holder        *process   // the last to take the lease
+	ending        bool       // no more faults begin
+	calmAt        time.Time  // when the last fault that has begun will be over
 	discord       *discord
 	subscribers   []*subscriber
 	model         model
@@ -71,7 +77,15 @@ func newWorld(seed uint64, traced bool) *world {
 		ttl:         pick(r, 6*time.Minute, 16*time.Minute),
 		dialect:     pick(r, protocol.Draft, protocol.SEP),
 		echoes:      pick(r, true, false),
+		typing:      r.IntN(10) == 0,
+		key:         pick(r, "", "", "", "a key"),
+		machines:    1,
+		notifies:    r.IntN(4) > 0,
 	}
+	if seed%sharedEvery == 0 {
+		w.machines = 2
+	}
+	w.processes = make([]*process, w.machines)
 	// Without backfill nothing checks on the gateway.
 	w.lossyGateway = w.lookBack > 0 && pick(r, true, false)
 	w.discord, w.model = newDiscord(w), newModel(w.store)
@@ -85,10 +99,12 @@ func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choic
 
 // dice depends only on the seed, the instant and a label, and so not on which goroutine runs first.
 // Latencies drawn from it give each step an instant of its own, which orders the whole history.
-func (w *world) dice(label string) *rand.Rand {
+func (w *world) dice(labels ...string) *rand.Rand {
 	hash := w.seed
-	for i := range len(label) {
-		hash = (hash ^ uint64(label[i])) * 0x100000001b3
+	for _, label := range labels {
+		for i := range len(label) {
+			hash = (hash ^ uint64(label[i])) * 0x100000001b3
+		}
 	}
 	return rand.New(rand.NewPCG(hash, uint64(time.Now().UnixNano())*0x9e3779b97f4a7c15))
 }

@@ -55,9 +55,10 @@ func (w *Worker) watch(ctx context.Context) {
 		})
 		return
 	}
-	for clock.Sleep(ctx, w.config.Clock, lookPeriod) == nil {
-		w.log.Wake()
-		w.Wake()
+	// The two looks take turns, so that a sender does not wake for both at once.
+	looks := []func(){w.log.Wake, w.Wake}
+	for i := 0; clock.Sleep(ctx, w.config.Clock, lookPeriod/2) == nil; i++ {
+		looks[i%2]()
 	}
 }
 

@@ -1,10 +1,13 @@
-// Package worker is the whole of Earshot's worker, assembled from the rest of core. It is for users.
+// Package worker is the whole of Earshot's worker, assembled from the rest of core.
 //
 // [Open] takes a [Config] of ports: a store, Discord and a sender of webhooks. [Worker.Run] then records
 // messages, recovers what the gateway missed, delivers events and cleans up. An agent reaches the
 // worker through [Worker.Events], [Worker.Feeds] and [Worker.Tools], directly or through a [Server].
 //
-// The stock program and the simulation that checks the four promises both run this package.
+// The stock program and the simulation that checks the four promises both run this package. The Example in
+// docs/examples/inprocess runs it on the in-memory store.
+//
+// This package is for users of the library.
 package worker
 
 import (
