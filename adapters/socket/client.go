@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/protocol"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
@@ -21,6 +22,7 @@ const callTimeout = 55 * time.Second
 // Client is the server's end. It connects when it is used, so the worker may come and go.
 type Client struct {
 	owner     string
+	bot       message.ID // zero accepts any
 	transport *http.Transport
 }
 
@@ -39,6 +41,14 @@ func NewClient(path, owner string) *Client {
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: 8,
 	}}
+}
+
+// ExpectBot returns a Client whose calls the worker of another bot refuses. Zero accepts any bot, and
+// so does a worker that is too old to check. The two clients share their connections.
+func (c *Client) ExpectBot(bot message.ID) *Client {
+	expecting := *c
+	expecting.bot = bot
+	return &expecting
 }
 
 // Close closes the idle connections.
@@ -124,6 +134,9 @@ func open[Q any](ctx context.Context, c *Client, route string, request Q) (*http
 		// connection led to a worker that has since been restarted.
 		"Idempotency-Key": nil,
 	}
+	if c.bot != 0 {
+		post.Header.Set(botHeader, c.bot.String())
+	}
 	response, err := c.transport.RoundTrip(post)
 	if err != nil {
 		return nil, unavailable(err)
@@ -138,6 +151,8 @@ func open[Q any](ctx context.Context, c *Client, route string, request Q) (*http
 		return nil, failed.Refusal
 	case err == nil && failed.Denial != nil:
 		return nil, failed.Denial
+	case err == nil && failed.Error != nil && failed.OtherBot:
+		return nil, otherBotError{failed.Error}
 	case err == nil && failed.Error != nil:
 		return nil, failed.Error
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/earshot-mcp/earshot/core/grant"
+	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/protocol"
 	"github.com/earshot-mcp/earshot/core/report"
 	"github.com/earshot-mcp/earshot/core/tool"
@@ -30,13 +31,16 @@ type Worker struct {
 	Logger  *slog.Logger
 	// Stopping, unless nil, ends the streams when it ends. Other calls are left to finish.
 	Stopping context.Context
+	// Bot, unless zero, is compared with the bot that a server expects.
+	Bot message.ID
 }
 
-// NewHandler returns the worker's end. It serves only a server that has the same owner.
+// NewHandler returns the worker's end. It serves only a server that has the same owner, and expects
+// no other bot.
 func NewHandler(worker Worker) http.Handler {
 	worker.Logger = cmp.Or(worker.Logger, slog.New(slog.DiscardHandler))
 	router := chi.NewRouter()
-	router.Use(worker.checkOwner)
+	router.Use(worker.checkOwner, worker.checkBot)
 	router.Post(routeList, handleEvents(worker, func(ctx context.Context, caller protocol.Caller, _ none) ([]protocol.Definition, error) {
 		return worker.Events.List(ctx, caller)
 	}))
@@ -62,6 +66,18 @@ func (worker Worker) checkOwner(next http.Handler) http.Handler {
 		if r.Header.Get(ownerHeader) != url.QueryEscape(worker.Owner) {
 			worker.Logger.Warn("refused a server whose MCP_EVENTS_OWNER is not the worker's")
 			write(w, http.StatusForbidden, failure{Error: protocol.Forbidden.Errorf("the server's MCP_EVENTS_OWNER is not the worker's; set both to the same value")})
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (worker Worker) checkBot(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if expected := r.Header.Get(botHeader); expected != "" && worker.Bot != 0 && expected != worker.Bot.String() {
+			worker.Logger.Warn("refused a server whose DISCORD_EXPECTED_BOT_ID is not the worker's")
+			refusal := protocol.Forbidden.Errorf("the server's DISCORD_EXPECTED_BOT_ID is not the worker's; set both to the same value")
+			write(w, http.StatusForbidden, failure{Error: refusal, OtherBot: true})
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -17,9 +17,12 @@ func (c *Client) Health(ctx context.Context) report.Health {
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
 	health, err := call[report.Health](ctx, c, routeHealth, none{})
-	if failed, ok := errors.AsType[*protocol.Error](err); ok && failed.Kind == protocol.Forbidden {
+	switch {
+	case errors.As(err, new(otherBotError)):
+		return report.Without(report.OtherBot)
+	case errors.Is(err, protocol.Forbidden):
 		return report.Without(report.OtherOwner)
-	} else if err != nil {
+	case err != nil:
 		return report.Without(report.Unavailable)
 	}
 	health.Worker = report.OK

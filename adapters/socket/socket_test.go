@@ -20,7 +20,10 @@ import (
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
-const owner = "zoë\r\nthe owner"
+const (
+	owner = "zoë\r\nthe owner"
+	bot   = 42
+)
 
 var (
 	caller = protocol.Caller{Dialect: protocol.SEP}
@@ -56,7 +59,7 @@ func (f *fake) Reply(_ context.Context, r tool.ReplyRequest) (tool.Receipt, erro
 
 func worker(f *fake) Worker {
 	health := func(context.Context) report.Health { return report.HealthOf(report.OK, report.Standby) }
-	return Worker{Owner: owner, Health: health, Events: f, Feeds: f, Trusted: f, Tools: f, Grants: newAuthority(), Logger: slog.New(slog.DiscardHandler)}
+	return Worker{Owner: owner, Bot: bot, Health: health, Events: f, Feeds: f, Trusted: f, Tools: f, Grants: newAuthority(), Logger: slog.New(slog.DiscardHandler)}
 }
 
 func socketPath(t *testing.T) string {
@@ -121,6 +124,22 @@ func TestAnotherOwnerIsRefused(t *testing.T) {
 	assert.ErrorIs(t, err, protocol.Forbidden)
 	_, err = client.Reply(t.Context(), tool.ReplyRequest{})
 	assert.ErrorIs(t, err, tool.ScopeRejected)
+}
+
+func TestAServerThatExpectsAnotherBotIsRefused(t *testing.T) {
+	ctx, client := t.Context(), connect(t, &fake{}, owner)
+	for _, expected := range []message.ID{0, bot} {
+		assert.Equal(t, report.OK, client.ExpectBot(expected).Health(ctx).Worker)
+	}
+	other := client.ExpectBot(bot + 1)
+	_, err := other.List(ctx, caller)
+	assert.ErrorIs(t, err, protocol.Forbidden)
+	assert.ErrorContains(t, err, "DISCORD_EXPECTED_BOT_ID")
+	assert.ErrorIs(t, other.Stream(ctx, caller, protocol.StreamParams{}, nil), protocol.Forbidden)
+	_, err = other.Reply(ctx, tool.ReplyRequest{})
+	assert.ErrorIs(t, err, tool.ScopeRejected)
+	assert.Equal(t, report.Without(report.OtherBot), other.Health(ctx))
+	assert.Equal(t, report.Without(report.OtherOwner), connect(t, &fake{}, "somebody else").ExpectBot(bot).Health(ctx))
 }
 
 func TestTheWorkerMayComeAndGo(t *testing.T) {

@@ -13,6 +13,9 @@ import (
 // ownerHeader holds the server's owner, percent-encoded, since an owner may be any text.
 const ownerHeader = "Earshot-Owner"
 
+// botHeader holds the id of the bot that the server expects, if it expects one.
+const botHeader = "Earshot-Bot"
+
 // maxRequest leaves room for an MCP request of 1 MiB to grow when it is encoded again.
 const maxRequest = 4 << 20
 
@@ -41,9 +44,16 @@ type locateRequest struct {
 	EventID string `json:"event_id"`
 }
 
-// failure is the body of every answer but 200. One member is set.
+// failure is the body of every answer but 200. One of the first three members is set.
 type failure struct {
 	Error   *protocol.Error `json:"error,omitempty"`
 	Refusal *tool.Refusal   `json:"refusal,omitempty"`
 	Denial  *grant.Error    `json:"denial,omitempty"`
+	// OtherBot says why Error is Forbidden.
+	OtherBot bool `json:"other_bot,omitempty"`
 }
+
+// otherBotError marks the refusal of a server that expects another bot.
+type otherBotError struct{ error }
+
+func (e otherBotError) Unwrap() error { return e.error }

@@ -10,6 +10,7 @@ const (
 	Unavailable Condition = "unavailable"
 	Unknown     Condition = "unknown"
 	OtherOwner  Condition = "other_owner" // the worker refuses this server
+	OtherBot    Condition = "other_bot"   // the worker refuses this server, which expects another bot
 	NotSet      Condition = "not_set"     // the server's settings name no worker
 )
 
