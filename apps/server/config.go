@@ -7,13 +7,16 @@ import (
 	"unicode/utf8"
 
 	"github.com/earshot-mcp/earshot/adapters/oauth"
+	"github.com/earshot-mcp/earshot/adapters/socket"
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
+	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
 type config struct {
 	settings.Link // without a socket, Events are off
 
+	bot      message.ID // zero accepts the worker of any bot
 	policy   tool.Policy
 	token    string
 	hosts    []string
@@ -25,6 +28,7 @@ type config struct {
 
 func readConfig(r *settings.Reader, serve *serveCommand) (config, error) {
 	c := config{Link: r.Link(), policy: readPolicy(r), hosts: r.List("MCP_ALLOWED_HOSTS"), logLevel: r.LogLevel()}
+	c.bot = r.ID("DISCORD_EXPECTED_BOT_ID")
 	c.progressive = r.Word("MCP_TOOL_SURFACE", "full", "progressive") == "progressive"
 	if c.Socket != "" {
 		r.Require("MCP_EVENTS_OWNER", "the same value as on the worker")
@@ -42,6 +46,9 @@ func readConfig(r *settings.Reader, serve *serveCommand) (config, error) {
 	}
 	return c, r.Err()
 }
+
+// worker returns a new client of the worker's socket.
+func (c config) worker() *socket.Client { return socket.NewClient(c.Socket, c.Owner).ExpectBot(c.bot) }
 
 func readPolicy(r *settings.Reader) tool.Policy {
 	policy := r.Policy()

@@ -6,7 +6,6 @@ import (
 
 	"github.com/earshot-mcp/earshot/adapters/mcp/mcphttp"
 	"github.com/earshot-mcp/earshot/adapters/oauth"
-	"github.com/earshot-mcp/earshot/adapters/socket"
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
 )
 
@@ -30,7 +29,7 @@ func startOAuth(ctx context.Context, c config, logger *slog.Logger) mcphttp.OAut
 	if c.origin == (oauth.Origin{}) {
 		return nil
 	}
-	server := oauth.New(oauth.Config{Origin: c.origin, Secret: c.token, Keeper: socket.NewClient(c.Socket, c.Owner).Grants(), Logger: logger})
+	server := oauth.New(oauth.Config{Origin: c.origin, Secret: c.token, Keeper: c.worker().Grants(), Logger: logger})
 	go server.Announce(ctx) // the worker may start later
 	return server
 }

@@ -73,7 +73,7 @@ func probe(c config) func(context.Context) report.Health {
 	if c.Socket == "" {
 		return func(context.Context) report.Health { return report.Without(report.NotSet) }
 	}
-	return socket.NewClient(c.Socket, c.Owner).Health
+	return c.worker().Health
 }
 
 func newServer(c config, logger *slog.Logger) (*mcp.Server, error) {
@@ -84,7 +84,7 @@ func newServer(c config, logger *slog.Logger) (*mcp.Server, error) {
 		logger.Warn("serving no events and no tools: set MCP_EVENTS_OWNER and MCP_EVENTS_STATE_DIR as on the worker")
 		return server, nil
 	}
-	worker := socket.NewClient(c.Socket, c.Owner)
+	worker := c.worker()
 	addTools(server, worker, c, logger)
 	return server, mcpevents.Attach(server, mcpevents.Config{
 		Events:    c.policy.Catalog(worker),
@@ -96,7 +96,7 @@ func newServer(c config, logger *slog.Logger) (*mcp.Server, error) {
 }
 
 func newChannel(c config, logger *slog.Logger) *mcp.Server {
-	worker := socket.NewClient(c.Socket, c.Owner)
+	worker := c.worker()
 	server := mcpchannel.NewServer(implementation(), mcpchannel.Config{Events: worker.Trusted(), Name: c.policy.Only, Logger: logger})
 	addTools(server, worker, c, logger)
 	return server

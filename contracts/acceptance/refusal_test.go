@@ -39,6 +39,21 @@ func TestAServerWithAnotherOwnerIsRefused(t *testing.T) {
 	assert.Empty(t, w.discord.BotMessages(""))
 }
 
+func TestAServerThatExpectsAnotherBotIsRefused(t *testing.T) {
+	w := running(t)
+	id := w.dm("hi")
+	w.startServer("DISCORD_EXPECTED_BOT_ID=12345")
+	assert.Equal(t, -32012, w.call("events/subscribe", w.receiver(dms).params(nil)).Error.Code)
+	assert.Contains(t, w.reply(id, "hello").Message, "DISCORD_EXPECTED_BOT_ID")
+	assert.Empty(t, w.discord.BotMessages(""))
+	_, health := w.get(strings.TrimSuffix(w.url, "/mcp") + "/healthz")
+	assert.JSONEq(t, `{"healthy":false,"worker":"other_bot","store":"unknown","gateway":"unknown"}`, health)
+
+	w.startServer("DISCORD_EXPECTED_BOT_ID=")
+	w.reply(id, "hello")
+	assert.Len(t, w.discord.BotMessages(""), 1, "a server that expects no bot is served")
+}
+
 func TestTheStateFolderIsPrivate(t *testing.T) {
 	w := newWorld(t)
 	require.NoError(t, os.Mkdir(w.stateDir, 0o755))

@@ -44,7 +44,7 @@ func (r *Report) socket(ctx context.Context, c config.Config) {
 
 	ctx, cancel := context.WithTimeout(ctx, socketTimeout)
 	defer cancel()
-	client := socket.NewClient(c.Socket, c.Owner)
+	client := socket.NewClient(c.Socket, c.Owner).ExpectBot(c.Scope.Bot)
 	defer client.Close()
 	if _, err := client.List(ctx, protocol.Caller{Principal: c.Owner}); err != nil {
 		check.fail(fmt.Sprintf("a server's call to %s fails: %v", c.Socket, err), "restart the worker with these settings")
