@@ -96,7 +96,8 @@ func (w *worker) changed() {
 // handler is the server's side of the worker. Its streams end with ctx.
 func (w *worker) handler(ctx context.Context) http.Handler {
 	return socket.NewHandler(socket.Worker{
-		Owner: w.config.Owner, Events: w.grants.Events(w.subscriptions), Feeds: w.grants.Feeds(w.feeds), Grants: w.grants,
+		Owner: w.config.Owner, Bot: w.config.Scope.Bot,
+		Events: w.grants.Events(w.subscriptions), Feeds: w.grants.Feeds(w.feeds), Grants: w.grants,
 		Trusted: inbox.Trusted{Desk: w.desk, Feed: w.feeds},
 		Tools:   w.metrics.Tools(w.config.Policy.Guard(w.desk)), Health: w.health, Logger: w.logger, Stopping: ctx,
 	})
