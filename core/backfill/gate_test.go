@@ -1,0 +1,24 @@
+package backfill
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+func TestAnOfferKeepsItsDeadlineWhileTheGateIsBusy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGate(Config{})
+		defer g.lock()() // as another offer does while the inbox's queue is full
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		began := time.Now()
+		g.offer(ctx, message.Message{})
+		if waited := time.Since(began); waited != time.Second {
+			t.Errorf("it waited %v", waited)
+		}
+	})
+}
