@@ -84,9 +84,6 @@ linters:
       - { linters: [depguard], path: ^core/internal/random/system\.go$ }
       - { linters: [bodyclose], path: _test\.go$ }
 
-formatters:
-  enable: [gofmt]
-
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

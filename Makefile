@@ -8,8 +8,12 @@ RACE    := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)
 BINDIR  ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(shell go env GOPATH)/bin))
 LINTER  ?= $(or $(wildcard $(CURDIR)/.tools/bin/golangci-lint),golangci-lint)
 INTEROP := contracts/acceptance/interop
+# The commit whose Go API and migrations every later one must keep.
+RELEASED        := 09cb83c414aa544e23b6e11767a500b3a28abf5f
+APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
+APIDIFF         := .tools/apidiff-$(APIDIFF_VERSION)/apidiff
 
-.PHONY: fuzz build examples demo run install dist test interop bench soak chaos lint tidy clean
+.PHONY: fuzz build examples demo run install dist quick test interop bench soak chaos lint compatible tidy clean
 
 build:
 	$(BUILD) -o bin/earshot-worker ./apps/worker
@@ -34,6 +38,11 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST      ?= dist
 dist:
 	@BUILD="$(BUILD)" VERSION='$(VERSION)' DIST='$(DIST)' scripts/dist.sh $(PLATFORMS)
+
+# The tests that build no program, without the race detector.
+quick:
+	@$(PURE) go test -short -vet=off -count=1 -parallel 8 \
+		$$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' work | grep -Ev '/(contracts/acceptance|apps/demo|scripts/bench)$$')
 
 # Vetting is left to make lint.
 test:
@@ -62,12 +71,21 @@ chaos:
 	$(if $(findstring -store,$(ARGS)),,$(CHAOS) -store postgres $(ARGS))
 
 # At the root the linters see no package, so they run in each module. GOWORK=off shows that each stands alone.
-lint:
+lint: compatible
 	@scripts/check-libc.sh
 	@unformatted=$$(gofmt -l $(MODULES)); [ -z "$$unformatted" ] || { echo "gofmt needed: $$unformatted"; exit 1; }
 	@set -e; export GOWORK=off $(PURE); for module in $(MODULES); do \
-		echo "lint $${module#$(CURDIR)/}"; cd "$$module"; go vet -tags interop ./...; $(LINTER) run --build-tags interop --show-stats=false ./...; \
+		echo "lint $${module#$(CURDIR)/}"; cd "$$module"; $(LINTER) run --build-tags interop --show-stats=false ./...; \
 	done
+
+compatible: $(APIDIFF)
+	@$(PURE) scripts/check-api-test.sh "$(CURDIR)/$(APIDIFF)"
+	@$(PURE) scripts/check-api.sh "$(CURDIR)/$(APIDIFF)" $(RELEASED)
+	@git diff --exit-code --stat --no-renames --diff-filter=a $(RELEASED) -- 'adapters/*/migrations/*' 'adapters/*/testdata/*format1.sql' || \
+		{ echo "A released migration or fixture never changes. Add a new one."; exit 1; }
+
+$(APIDIFF):
+	GOBIN="$(CURDIR)/$(@D)" $(PURE) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 
 # One version of each library in all modules lets the tests build outside programs from the module cache.
 tidy:

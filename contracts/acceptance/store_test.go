@@ -27,7 +27,8 @@ var store = flag.String("store", sqlite, "the worker's store: sqlite or postgres
 var storeless = regexp.MustCompile(strings.Join([]string{
 	"OutsideTheCheckout", "^TestExec", "ReachTheCommand", "ListenEscapes", "ListenWaits", "ListenOn", "ListenNames", "SecondListen",
 	"EveryWrongSetting", "WithoutEventsSettings", "HTTPRefuses", "FiftyServers", "ServersPolicies", "ListsShow", "Typing",
-	"LoopbackCallback", "EachBadParameter",
+	"LoopbackCallback", "EachBadParameter", "ProgressiveSurface", "UnknownToolSurface", "NameTheirVersion",
+	"ServersSocketOffers", "CatalogHides", "AChannelHearsOnly",
 }, "|"))
 
 // chosenDatabase returns a new MCP_EVENTS_DATABASE_URL for the store of this run.
