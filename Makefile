@@ -20,7 +20,7 @@ build:
 	$(BUILD) -o bin/earshot-server ./apps/server
 
 examples:
-	$(BUILD) -o bin/ ./docs/examples/listen ./docs/examples/emit
+	$(BUILD) -o bin/ ./docs/examples/listen ./docs/examples/emit ./docs/examples/ownstore
 
 demo:
 	@$(PURE) go run ./apps/demo

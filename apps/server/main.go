@@ -3,19 +3,9 @@
 package main
 
 import (
-	"github.com/alecthomas/kong"
+	"os"
 
-	"github.com/earshot-mcp/earshot/apps/internal/program"
+	"github.com/earshot-mcp/earshot/apps/server/servercli"
 )
 
-type cli struct {
-	EnvFile     string           `help:"Settings file (default: server.env in ~/.config/earshot)." placeholder:"FILE"`
-	ShowVersion kong.VersionFlag `name:"version" help:"Print the version."`
-
-	Serve   serveCommand           `cmd:"" default:"withargs" help:"Serve MCP on stdio, or with --http on /mcp."`
-	Version program.VersionCommand `cmd:"" help:"Print the version."`
-}
-
-func main() {
-	program.Main(new(cli), "earshot-server", "The MCP server of Earshot. It reaches Discord through earshot-worker.")
-}
+func main() { servercli.Main("earshot-server", os.Args[1:]) }

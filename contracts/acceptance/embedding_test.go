@@ -28,7 +28,7 @@ func shell(t *testing.T, dir, script string, env ...string) string {
 func outsider(t *testing.T) (clone string, env []string) {
 	clone = t.TempDir()
 	root := must(launch.Root())(t)
-	shell(t, root, `tar -cf - --exclude node_modules go.work core contracts adapters docs/examples | tar -xf - -C "$CLONE"
+	shell(t, root, `tar -cf - --exclude node_modules go.work core contracts adapters apps docs/examples | tar -xf - -C "$CLONE"
 		cd "$CLONE" && git init -q -b main && git add . && git commit -qm copy`,
 		"CLONE="+clone, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_AUTHOR_NAME=test", "GIT_COMMITTER_NAME=test", "EMAIL=test@example.invalid")
 	cache := strings.TrimSpace(shell(t, root, "go env GOMODCACHE"))
@@ -54,10 +54,9 @@ func TestTheEmbeddingRecipeWorksOutsideTheCheckout(t *testing.T) {
 	onlyOn(t, sqlite)
 	t.Parallel()
 	clone, env := outsider(t)
-	block := func(language string) string { return codeBlock(t, "embedding.md", language, "") }
 	project := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(project, "main.go"), []byte(block("go")), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(project, "main.go"), []byte(codeBlock(t, "embedding.md", "go", "package main")), 0o600))
 
-	out := shell(t, project, strings.ReplaceAll(block("sh"), "/path/to/earshot", clone), env...)
+	out := shell(t, project, strings.ReplaceAll(codeBlock(t, "embedding.md", "sh", "export"), "/path/to/earshot", clone), env...)
 	assert.Contains(t, out, `1 note-1 {"text":"hello"}`)
 }

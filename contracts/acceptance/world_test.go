@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -58,6 +59,8 @@ type world struct {
 	database string   // the URL of Postgres, or empty for SQLite
 	settings []string // for both programs; a later one wins
 
+	workerBinary string // unless empty, it stands in for earshot-worker
+
 	worker, server *launch.Process
 	url            string
 	started        []*launch.Process
@@ -99,10 +102,12 @@ func running(t *testing.T, settings ...string) *world {
 
 func (w *world) command(app string, settings []string, args ...string) *exec.Cmd {
 	secrets := []string{"DISCORD_MCP_ACCESS_TOKEN=" + bearer}
+	binary := filepath.Join(binDir, "earshot-"+app)
 	if app == "worker" {
+		binary = cmp.Or(w.workerBinary, binary)
 		secrets = []string{"DISCORD_TOKEN=" + w.discord.Token, "MCP_EVENTS_DATABASE_URL=" + w.database}
 	}
-	return launch.Command(w.home, filepath.Join(binDir, "earshot-"+app), slices.Concat(w.settings, secrets, settings), args...)
+	return launch.Command(w.home, binary, slices.Concat(w.settings, secrets, settings), args...)
 }
 
 // spawn starts a program. At the end of the test its log must hold no secret, no text marked as

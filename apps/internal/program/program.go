@@ -31,18 +31,20 @@ func Lasting(err error) error {
 // IsLasting reports whether the error was marked by Lasting.
 func IsLasting(err error) bool { return errors.As(err, new(lasting)) }
 
-// Main runs the command that the arguments choose from cli, a kong grammar. The command's context
+// Main runs the command that args choose from cli, a kong grammar. The command's context
 // ends at a signal to stop. Further ones change nothing: a terminal and a supervisor often both send one.
-func Main[CLI any](cli *CLI, name, description string) {
+func Main[CLI any](cli *CLI, name, description string, args []string) {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signals = append(signals, syscall.SIGHUP)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
-	command := kong.Parse(cli,
+	parser := kong.Must(cli,
 		kong.Name(name), kong.Description(description), kong.Vars{"version": name + " " + Version()},
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	command, err := parser.Parse(args)
+	parser.FatalIfErrorf(err)
 	if err := command.Run(); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
 		if IsLasting(err) {

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"context"
 	"log/slog"
 	"net/netip"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/tool"
+	"github.com/earshot-mcp/earshot/core/worker"
 )
 
 // NoGroup is the SocketGroup of a socket that only the worker's own user may open.
@@ -37,7 +39,8 @@ type Config struct {
 	AllowLoopback bool
 	AllowCIDRs    []netip.Prefix
 
-	DatabaseURL   string // empty for SQLite
+	DatabaseURL   string    // empty for SQLite
+	OwnStore      *OwnStore // nil unless the program brings one
 	EncryptionKey string
 
 	MetricsAddr string
@@ -45,14 +48,26 @@ type Config struct {
 	Retired     settings.Retired
 }
 
-// Load reads the environment and the settings file, which is the default one if envFile is empty.
-func Load(envFile string) (Config, error) { return load(envFile, true) }
+// OwnStore is a store that the program opens itself, in place of the one that the settings would choose.
+type OwnStore struct {
+	Name string
+	Open func(ctx context.Context, stateDir string, create bool) (worker.Store, error)
+}
+
+// Source is what a Config is made from, beside the environment.
+type Source struct {
+	EnvFile  string // empty for the default one
+	OwnStore *OwnStore
+}
+
+// Load reads the environment and the settings file.
+func Load(source Source) (Config, error) { return load(source, true) }
 
 // LoadOffline is Load for a command that does not call Discord, and so needs no token.
-func LoadOffline(envFile string) (Config, error) { return load(envFile, false) }
+func LoadOffline(source Source) (Config, error) { return load(source, false) }
 
-func load(envFile string, online bool) (Config, error) {
-	r, err := settings.Load(envFile, "worker.env")
+func load(source Source, online bool) (Config, error) {
+	r, err := settings.Load(source.EnvFile, "worker.env")
 	if err != nil {
 		return Config{}, program.Lasting(err)
 	}
@@ -61,7 +76,10 @@ func load(envFile string, online bool) (Config, error) {
 		token = readToken(r)
 	}
 	c := read(r)
-	c.Token = token
+	c.Token, c.OwnStore = token, source.OwnStore
+	if c.OwnStore != nil && c.DatabaseURL != "" {
+		r.Wrong("MCP_EVENTS_DATABASE_URL", "would have no effect, since this program opens its own store; unset it")
+	}
 	return c, program.Lasting(r.Err())
 }
 
@@ -82,11 +100,11 @@ func read(r *settings.Reader) Config {
 		},
 		Policy:         r.Policy(),
 		OnlySubscribed: r.Word("MCP_EVENTS_RECORD", "always", "subscribed") == "subscribed",
-		MaxRecords:     r.Int("MCP_EVENTS_MAX_RECORDS", 10_000, 100, 10_000_000),
+		MaxRecords:     r.Int("MCP_EVENTS_MAX_RECORDS", worker.DefaultMaxRecords, 100, 10_000_000),
 		Retention:      24 * time.Hour * time.Duration(r.Int("MCP_EVENTS_RETENTION_DAYS", 7, 1, 90)),
-		Backfill:       r.Duration("MCP_EVENTS_BACKFILL", 24*time.Hour, 0),
+		Backfill:       r.Duration("MCP_EVENTS_BACKFILL", worker.DefaultLookBack, 0),
 		Typing:         r.Bool("MCP_EVENTS_TYPING", true),
-		MaxRecipients:  r.Int("MCP_EVENTS_MAX_RECIPIENTS", 1, 1, 50),
+		MaxRecipients:  r.Int("MCP_EVENTS_MAX_RECIPIENTS", worker.DefaultMaxRecipients, 1, 50),
 		RetryWindow:    r.Duration("MCP_EVENTS_RETRY_WINDOW", time.Hour, time.Second),
 		AllowLoopback:  r.Bool("MCP_EVENTS_ALLOW_INSECURE_LOCALHOST", false),
 		AllowCIDRs:     readCIDRs(r),

@@ -20,7 +20,7 @@ func TestTheManualListsTheSettingsAndTheirDefaults(t *testing.T) {
 
 func TestOnlyASecretCanBeGivenAsAFile(t *testing.T) {
 	t.Setenv("MCP_EVENTS_AUTHOR_ID_FILE", os.DevNull)
-	_, err := Load(os.DevNull)
+	_, err := Load(Source{EnvFile: os.DevNull})
 	assert.ErrorContains(t, err, "MCP_EVENTS_AUTHOR_ID is not set")
 	assert.ErrorContains(t, err, "DISCORD_TOKEN is not set")
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package daemon wires core to the adapters and runs the worker.
+// Package daemon runs core's worker as a process: in its state folder, on the real adapters, behind its sockets.
 package daemon
 
 import (
@@ -8,16 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 
-	"github.com/earshot-mcp/earshot/adapters/discord"
-	"github.com/earshot-mcp/earshot/adapters/socket"
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/statedir"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/seal"
+	"github.com/earshot-mcp/earshot/core/worker"
 )
 
 // Run runs the worker until ctx ends or it cannot go on.
@@ -51,12 +50,12 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	store, err := openStore(ctx, c, logger)
+	opened, err := openStore(ctx, c, logger)
 	if err != nil {
 		return err
 	}
-	defer store.Close()
-	if err := importDiscordMCP(ctx, c, store, logger); err != nil {
+	defer func() { _ = store.Close(opened) }()
+	if err := importDiscordMCP(ctx, c, opened, logger); err != nil {
 		return err
 	}
 	listener, err := dir.Listen(c.Socket, c.SocketGroup)
@@ -64,42 +63,15 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 		return program.Lasting(err)
 	}
 	defer listener.Close()
-	w, err := assemble(ctx, c, monitor, dir, store, client, logger)
+	w, err := assemble(ctx, c, monitor, dir, opened, client, logger)
 	if err != nil {
 		return err
 	}
 
-	monitor.watch(w)
+	monitor.watch(w, c, opened)
 	logger.Info("worker ready", "version", program.Version(), "bot", c.Scope.Bot, "socket", c.Socket)
-	err = runStages(ctx,
-		w.attend,
-		untilDone(w.publishNews),
-		func(ctx context.Context) error { return program.Serve(ctx, listener, w.handler(ctx), logger) },
-		func(ctx context.Context) error {
-			<-ctx.Done()
-			w.typing.Close()
-			w.desk.Ledger.Close()
-			return nil
-		},
-		w.lead,
-	)
-	w.publishEnd(ctx, err)
-	return err
-}
-
-// changed says that another process has written subscriptions or grants.
-func (w *worker) changed() {
-	w.subscriptions.Wake()
-	w.grants.Wake()
-}
-
-// handler is the server's side of the worker. Its streams end with ctx.
-func (w *worker) handler(ctx context.Context) http.Handler {
-	return socket.NewHandler(socket.Worker{
-		Owner: w.config.Owner, Bot: w.config.Scope.Bot,
-		Events: w.grants.Events(w.subscriptions), Feeds: w.grants.Feeds(w.feeds), Grants: w.grants,
-		Trusted: inbox.Trusted{Desk: w.desk, Feed: w.feeds},
-		Tools:   w.metrics.Tools(w.config.Policy.Guard(w.desk)), Health: w.health, Logger: w.logger, Stopping: ctx,
+	return w.Run(ctx, func(ctx context.Context) error {
+		return program.Serve(ctx, listener, handler(ctx, w, c, monitor, logger), logger)
 	})
 }
 
@@ -110,13 +82,15 @@ func explain(err error, c config.Config) error {
 		return program.Lasting(fmt.Errorf("the store holds its limit of %d events; raise MCP_EVENTS_MAX_RECORDS or lower MCP_EVENTS_RETENTION_DAYS, and backfill recovers what was missed", c.MaxRecords))
 	case errors.Is(err, inbox.ErrForeignStore):
 		place := "MCP_EVENTS_STATE_DIR"
-		if c.DatabaseURL != "" {
+		if c.OwnStore != nil {
+			place = "store"
+		} else if c.DatabaseURL != "" {
 			place = "MCP_EVENTS_DATABASE_URL"
 		}
 		return program.Lasting(fmt.Errorf("%w; set DISCORD_EXPECTED_BOT_ID and MCP_EVENTS_OWNER back, or choose another %s", err, place))
 	case errors.Is(err, seal.ErrKeyMissing), errors.Is(err, seal.ErrKeyWrong):
 		return program.Lasting(fmt.Errorf("%w; set MCP_EVENTS_ENCRYPTION_KEY to the key that sealed them, or, if that is lost, run earshot-worker forget-key", err))
-	case errors.As(err, new(*discord.FatalError)):
+	case worker.Lasting(err):
 		return program.Lasting(err)
 	}
 	return err

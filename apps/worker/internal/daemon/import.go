@@ -44,13 +44,17 @@ func refuseBesideDiscordMCP(c config.Config) error {
 }
 
 // importDiscordMCP fills an empty store with what discord-mcp has left in the state folder.
-func importDiscordMCP(ctx context.Context, c config.Config, into store.Store, logger *slog.Logger) error {
+func importDiscordMCP(ctx context.Context, c config.Config, opened store.Store, logger *slog.Logger) error {
 	if err := discordmcp.RemoveCopy(c.StateDir); err != nil {
 		return program.Lasting(fmt.Errorf("cannot remove what an interrupted import left: %w; delete it", err))
 	}
 	path := discordmcp.Path(c.StateDir)
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
+	}
+	into, err := store.Whole(opened)
+	if err != nil {
+		return fmt.Errorf("cannot import %s from discord-mcp: %w; move that file away to start without it", path, err)
 	}
 	empty, err := into.Empty(ctx)
 	if err != nil {
@@ -62,14 +66,14 @@ func importDiscordMCP(ctx context.Context, c config.Config, into store.Store, lo
 			return err
 		}
 	}
-	done, err := takeover.Done(ctx, into)
+	done, err := takeover.Done(ctx, opened)
 	if err == nil && !done {
 		logger.Warn("the file of discord-mcp is not imported, because the store is already in use", "file", path)
 	}
 	return err
 }
 
-func takeOver(ctx context.Context, c config.Config, into store.Store, logger *slog.Logger) error {
+func takeOver(ctx context.Context, c config.Config, into transfer.Store, logger *slog.Logger) error {
 	refuse := func(err error, fix string) error {
 		return program.Lasting(fmt.Errorf("cannot import %s from discord-mcp: %w; nothing was imported or changed; %s, "+
 			"or move it and its -wal and -shm files away to start without its subscriptions, events and replies", discordmcp.Path(c.StateDir), err, fix))

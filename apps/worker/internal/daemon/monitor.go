@@ -19,13 +19,14 @@ import (
 	"github.com/earshot-mcp/earshot/apps/worker/internal/metrics"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/statedir"
 	"github.com/earshot-mcp/earshot/core/report"
+	"github.com/earshot-mcp/earshot/core/worker"
 )
 
 // monitor answers for the worker from the start, since that may wait long for Discord or the database.
 type monitor struct {
 	self    report.Worker
 	metrics *metrics.Metrics
-	worker  atomic.Pointer[worker]
+	worker  atomic.Pointer[worker.Worker]
 }
 
 func newMonitor() *monitor {
@@ -36,15 +37,15 @@ func newMonitor() *monitor {
 	}}
 }
 
-func (m *monitor) watch(w *worker) {
+func (m *monitor) watch(w *worker.Worker, c config.Config, store worker.Store) {
 	m.worker.Store(w)
-	m.metrics.Watch(metrics.State{Live: w.live, Scope: w.config.Scope, Capacity: w.config.MaxRecords, Store: w.store})
+	m.metrics.Watch(metrics.State{Live: w.Report, Scope: c.Scope, Capacity: c.MaxRecords, Store: store})
 }
 
 // Live implements admin.Worker.
 func (m *monitor) Live() admin.Live {
 	if w := m.worker.Load(); w != nil {
-		return w.live()
+		return w.Report()
 	}
 	return m.self
 }
@@ -52,7 +53,7 @@ func (m *monitor) Live() admin.Live {
 // Health implements admin.Worker.
 func (m *monitor) Health(ctx context.Context) report.Health {
 	if w := m.worker.Load(); w != nil {
-		return w.health(ctx)
+		return w.Health(ctx)
 	}
 	return report.HealthOf(report.Starting, report.Down)
 }
@@ -60,7 +61,7 @@ func (m *monitor) Health(ctx context.Context) report.Health {
 // Wake implements admin.Worker.
 func (m *monitor) Wake() {
 	if w := m.worker.Load(); w != nil {
-		w.changed()
+		w.Wake()
 	}
 }
 

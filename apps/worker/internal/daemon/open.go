@@ -11,24 +11,29 @@ import (
 
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
-	"github.com/earshot-mcp/earshot/apps/worker/internal/statedir"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
 	"github.com/earshot-mcp/earshot/core/clock"
 )
 
-// openStore waits for a database that is away, since it often starts after the worker does.
+// openStore opens the store in use, unless that would leave data behind in the state folder.
 func openStore(ctx context.Context, c config.Config, logger *slog.Logger) (store.Store, error) {
 	place := store.Of(c)
-	if !place.Shared() {
-		return place.Open(ctx)
+	opened, err := await(ctx, place, logger)
+	if err != nil || place.IsFile() {
+		return opened, err
 	}
+	if err := checkLeftBehind(ctx, c, opened); err != nil {
+		return nil, errors.Join(err, store.Close(opened))
+	}
+	return opened, nil
+}
+
+// await waits for a Postgres database that is away, since it often starts after the worker does.
+func await(ctx context.Context, place store.Place, logger *slog.Logger) (store.Store, error) {
 	for wait := 250 * time.Millisecond; ; wait = min(2*wait, 5*time.Second) {
 		opened, err := place.Open(ctx)
-		if err == nil {
-			if err = checkLeftBehind(ctx, c, opened); err == nil {
-				return opened, nil
-			}
-			return nil, errors.Join(err, opened.Close())
+		if err == nil || !place.IsPostgres() {
+			return opened, err
 		}
 		if program.IsLasting(err) {
 			return nil, fmt.Errorf("MCP_EVENTS_DATABASE_URL: %w", err)
@@ -42,12 +47,12 @@ func openStore(ctx context.Context, c config.Config, logger *slog.Logger) (store
 	}
 }
 
-// checkLeftBehind keeps a changed setting from silently dropping subscriptions and the reply ledger.
-func checkLeftBehind(ctx context.Context, c config.Config, database store.Store) error {
-	if empty, err := database.Empty(ctx); err != nil || !empty {
+// checkLeftBehind keeps a change of store from silently dropping subscriptions and the reply ledger.
+func checkLeftBehind(ctx context.Context, c config.Config, opened store.Store) error {
+	if unused, err := store.Unused(ctx, opened); err != nil || !unused {
 		return err
 	}
-	file := store.Place(statedir.StorePath(c.StateDir))
+	place, file := store.Of(c), store.File(c)
 	old, err := file.OpenFilled(ctx)
 	if errors.Is(err, store.ErrMissing) {
 		return nil
@@ -55,7 +60,11 @@ func checkLeftBehind(ctx context.Context, c config.Config, database store.Store)
 	if err != nil {
 		return err
 	}
-	defer old.Close()
-	return program.Lasting(fmt.Errorf("the Postgres database is empty, but %s holds data; "+
-		"run earshot-worker copy-store --to URL with the URL in MCP_EVENTS_DATABASE_URL, or move that file away to start afresh", file))
+	_ = store.Close(old) // it was only read
+	name, fix := "the Postgres database", place.CopyCommand()+" with the URL in MCP_EVENTS_DATABASE_URL"
+	if place.IsOwn() {
+		name, fix = "this program's own store", place.CopyCommand()
+	}
+	return program.Lasting(fmt.Errorf("%s is empty, but %s holds data; run %s, or move that file away to start afresh",
+		name, file, fix))
 }

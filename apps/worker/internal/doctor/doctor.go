@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/show"
 )
 
@@ -33,9 +34,9 @@ type Report struct {
 }
 
 // Examine runs every check whose ground an earlier one has not taken away. An empty path is the default one.
-func Examine(ctx context.Context, workerFile, serverFile string) *Report {
+func Examine(ctx context.Context, source config.Source, serverFile string) *Report {
 	r := new(Report)
-	c, valid := r.settings(workerFile, serverFile)
+	c, valid := r.settings(source, serverFile)
 	if !valid {
 		return r
 	}

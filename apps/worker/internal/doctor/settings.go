@@ -17,17 +17,17 @@ import (
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
 )
 
-func (r *Report) settings(workerFile, serverFile string) (c config.Config, valid bool) {
+func (r *Report) settings(source config.Source, serverFile string) (c config.Config, valid bool) {
 	check := r.check("settings")
-	path := kong.ExpandPath(cmp.Or(workerFile, filepath.Join(settings.Dir(), "worker.env")))
-	c, err := config.Load(workerFile)
+	path := kong.ExpandPath(cmp.Or(source.EnvFile, filepath.Join(settings.Dir(), "worker.env")))
+	c, err := config.Load(source)
 	if err != nil {
 		check.wrongSettings(err, "edit "+path+", or run earshot-worker setup; the other checks wait for valid settings")
 	} else {
 		check.pass("all are valid")
 	}
 	r.check("settings file").privateFile(path, c.Token, c.DatabaseURL, c.EncryptionKey)
-	if reader, err := settings.Load(workerFile, "worker.env"); err == nil {
+	if reader, err := settings.Load(source.EnvFile, "worker.env"); err == nil {
 		r.check("settings").surprises(reader, path)
 		r.secretFiles(reader, "DISCORD_TOKEN", "MCP_EVENTS_DATABASE_URL", "MCP_EVENTS_ENCRYPTION_KEY")
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/seal"
+	"github.com/earshot-mcp/earshot/core/transfer"
 )
 
 const (
@@ -32,27 +33,29 @@ func (r *Report) store(ctx context.Context, c config.Config) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	check, place, file := r.check("store"), store.Of(c), statedir.StorePath(c.StateDir)
-	if info, err := os.Stat(file); !place.Shared() && err == nil && info.Mode().Perm() != 0o600 {
+	if info, err := os.Stat(file); place.IsFile() && err == nil && info.Mode().Perm() != 0o600 {
 		check.note(fmt.Sprintf("%s has mode %04o, and was not opened, since that would change the mode", file, info.Mode().Perm()),
 			"give it mode 0600 with chmod, and run doctor again")
 		return
 	}
-	s, err := openMade(ctx, place)
+	s, err := openMade(ctx, c, place)
 	switch {
 	case err == nil:
-		defer s.Close()
+		defer func() { _ = store.Close(s) }()
 		check.pass("%s has a format that this version reads", place)
 		r.storeIdentity(ctx, c, s)
 		r.storeKey(ctx, c, s)
 		r.capacity(ctx, c, s)
-	case errors.Is(err, store.ErrMissing) && place.Shared() && filled(ctx, store.Place(file)):
+	case errors.Is(err, store.ErrMissing) && !place.IsFile() && fileFilled(ctx, c):
 		check.fail(fmt.Sprintf("%s is empty, but there is a store at %s", place, file),
-			"run earshot-worker copy-store --to URL, or move that file away to start afresh")
+			"run "+place.CopyCommand()+", or move that file away to start afresh")
 	case errors.Is(err, store.ErrMissing):
 		check.pass("the first start will make it at %s", place)
 	case errors.Is(err, sqlite.ErrNewerFormat), errors.Is(err, postgres.ErrNewerFormat):
 		check.fail(err.Error(), "upgrade Earshot")
-	case place.Shared():
+	case place.IsOwn():
+		check.fail(err.Error(), "this program opens its own store; see that it can, as this user")
+	case place.IsPostgres():
 		check.fail(err.Error(), "see that the database runs, and check MCP_EVENTS_DATABASE_URL")
 	default:
 		check.fail(err.Error(), "move the file away and restore a backup, or choose another MCP_EVENTS_STATE_DIR")
@@ -60,12 +63,15 @@ func (r *Report) store(ctx context.Context, c config.Config) {
 }
 
 // openMade looks before it opens, since opening makes the tables where there are none.
-func openMade(ctx context.Context, place store.Place) (_ store.Store, err error) {
+func openMade(ctx context.Context, c config.Config, place store.Place) (_ store.Store, err error) {
 	var blank bool
-	if !place.Shared() {
-		blank = blankFile(string(place))
-	} else if blank, err = blankDatabase(ctx, string(place)); err != nil {
-		return nil, fmt.Errorf("open %s: %w", place, err)
+	switch {
+	case place.IsFile():
+		blank = blankFile(place.String())
+	case place.IsPostgres():
+		if blank, err = blankDatabase(ctx, c.DatabaseURL); err != nil {
+			return nil, fmt.Errorf("open %s: %w", place, err)
+		}
 	}
 	if blank {
 		return nil, store.ErrMissing
@@ -73,11 +79,12 @@ func openMade(ctx context.Context, place store.Place) (_ store.Store, err error)
 	return place.OpenFilled(ctx)
 }
 
-// filled also counts a store that cannot be opened, as the worker does.
-func filled(ctx context.Context, place store.Place) bool {
-	s, err := openMade(ctx, place)
+// fileFilled reports whether the SQLite file in the state folder holds data. One that cannot be opened
+// counts, as it does for the worker.
+func fileFilled(ctx context.Context, c config.Config) bool {
+	s, err := openMade(ctx, c, store.File(c))
 	if err == nil {
-		_ = s.Close()
+		_ = store.Close(s)
 	}
 	return !errors.Is(err, store.ErrMissing)
 }
@@ -106,7 +113,13 @@ func blankDatabase(ctx context.Context, url string) (blank bool, err error) {
 
 func (r *Report) storeIdentity(ctx context.Context, c config.Config, s store.Store) {
 	check := r.check("store identity")
-	stored, err := identityOf(ctx, s)
+	whole, ok := s.(transfer.Store)
+	if !ok {
+		check.note("not checked, since the store does not implement transfer.Store",
+			"start the worker, which refuses the store of another bot or owner")
+		return
+	}
+	stored, err := identityOf(ctx, whole)
 	switch {
 	case err != nil:
 		check.fail(err.Error(), damaged)
@@ -121,7 +134,7 @@ func (r *Report) storeIdentity(ctx context.Context, c config.Config, s store.Sto
 }
 
 // identityOf reads the start of an export, since Claim would write.
-func identityOf(ctx context.Context, s store.Store) (inbox.Identity, error) {
+func identityOf(ctx context.Context, s transfer.Store) (inbox.Identity, error) {
 	for item, err := range s.Export(ctx) {
 		if item.Identity != nil {
 			return *item.Identity, nil

@@ -30,7 +30,6 @@ type State struct {
 		subscription.Store
 		reply.Store
 		backfill.Store
-		Commits() int64
 	}
 }
 
@@ -49,7 +48,9 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.flag("earshot_standby", "Whether another worker has the lease.", live.Gateway.State == report.Standby)
 	out.gauge("earshot_streams_open", "Open streams and channels.", int64(len(live.Streams)))
 	out.gauge("earshot_events_capacity", "The most events that the store holds.", int64(c.Capacity))
-	out.counter("earshot_store_commits_total", "Write transactions that this worker has committed.", c.Store.Commits())
+	if store, ok := c.Store.(interface{ Commits() int64 }); ok {
+		out.counter("earshot_store_commits_total", "Write transactions that this worker has committed.", store.Commits())
+	}
 	for reason, n := range live.Refusals {
 		out.counter("earshot_refusals_total", "Messages that were not events.", int64(n), "reason", string(reason))
 	}

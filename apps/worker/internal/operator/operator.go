@@ -17,7 +17,9 @@ import (
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/grant"
+	"github.com/earshot-mcp/earshot/core/lease"
 	"github.com/earshot-mcp/earshot/core/subscription"
+	"github.com/earshot-mcp/earshot/core/worker"
 )
 
 // Installation is core on an open store, without Discord and without delivery. It needs no encryption key:
@@ -32,8 +34,8 @@ type Installation struct {
 }
 
 // With runs work on the store that the settings name.
-func With(ctx context.Context, envFile string, work func(*Installation) error) error {
-	c, err := config.LoadOffline(envFile)
+func With(ctx context.Context, source config.Source, work func(*Installation) error) error {
+	c, err := config.LoadOffline(source)
 	if err != nil {
 		return err
 	}
@@ -44,15 +46,15 @@ func With(ctx context.Context, envFile string, work func(*Installation) error) e
 	if err != nil {
 		return err
 	}
-	defer s.Close()
+	defer func() { _ = store.Close(s) }()
 	now := clock.System{}
 	o := &Installation{Config: c, Store: s, Catalog: c.Scope.Catalog(c.Owner, schema.Events())}
 	if o.Log, err = event.Open(ctx, event.Config{Store: s, Clock: now, Random: rand.Reader, Capacity: c.MaxRecords}); err != nil {
 		return err
 	}
 	subscriptions := subscription.Config{Log: o.Log, Catalog: o.Catalog, Store: s, Clock: now, Random: rand.Reader}
-	if store.Of(c).Shared() {
-		subscriptions.Lag = store.SharedLag
+	if _, shared := s.(lease.Store); shared {
+		subscriptions.Lag = worker.SharedLag
 	}
 	o.Subscriptions = subscription.NewService(subscriptions)
 	o.Grants = grant.NewAuthority(grant.Config{Store: s, Subscriptions: o.Subscriptions, Clock: now, Random: rand.Reader})
@@ -60,8 +62,8 @@ func With(ctx context.Context, envFile string, work func(*Installation) error) e
 }
 
 // Report runs work as With does, and prints its result.
-func Report[V any](ctx context.Context, envFile string, flags show.Flags, work func(*Installation) (V, error), describe func(*show.Page, V)) error {
-	return With(ctx, envFile, func(o *Installation) error {
+func Report[V any](ctx context.Context, source config.Source, flags show.Flags, work func(*Installation) (V, error), describe func(*show.Page, V)) error {
+	return With(ctx, source, func(o *Installation) error {
 		value, err := work(o)
 		if err != nil {
 			return err

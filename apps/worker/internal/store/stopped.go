@@ -28,7 +28,7 @@ func WhileStopped(ctx context.Context, c config.Config, place Place, work func(S
 	if err != nil {
 		return err
 	}
-	defer store.Close()
+	defer func() { _ = Close(store) }()
 	if shared, ok := store.(lease.Store); ok {
 		roll, err := shared.Roll(ctx)
 		if err != nil {

@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package command
 
 import (
 	"context"
@@ -21,7 +21,7 @@ func (grantsListCommand) Help() string {
 }
 
 func (command grantsListCommand) Run(ctx context.Context, cli *cli) error {
-	return operator.Report(ctx, cli.EnvFile, command.Flags,
+	return operator.Report(ctx, cli.source(), command.Flags,
 		func(o *operator.Installation) ([]operator.Grant, error) { return o.ListGrants(ctx) },
 		command.describe)
 }
@@ -51,7 +51,7 @@ func (grantsRevokeCommand) Help() string {
 }
 
 func (command grantsRevokeCommand) Run(ctx context.Context, cli *cli) error {
-	return operator.Report(ctx, cli.EnvFile, command.Flags,
+	return operator.Report(ctx, cli.source(), command.Flags,
 		func(o *operator.Installation) (operator.Grant, error) { return o.EndGrant(ctx, command.ID) },
 		func(page *show.Page, g operator.Grant) {
 			page.Line(show.Good("Grant %s is revoked, with its subscriptions and streams.", g.ID))

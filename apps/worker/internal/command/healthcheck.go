@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package command
 
 import (
 	"context"
@@ -16,7 +16,7 @@ import (
 type healthcheckCommand struct{ show.Flags }
 
 func (command healthcheckCommand) Run(ctx context.Context, cli *cli) error {
-	c, err := config.LoadOffline(cli.EnvFile)
+	c, err := config.LoadOffline(cli.source())
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package command
 
 import (
 	"context"
@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
-	"github.com/earshot-mcp/earshot/apps/worker/internal/statedir"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
 	"github.com/earshot-mcp/earshot/core/transfer"
 )
@@ -22,19 +21,24 @@ type copyStoreCommand struct {
 }
 
 func (copyStoreCommand) Help() string {
-	return "The source is the store in the settings. If that is the target itself, the source is the SQLite file in the state folder."
+	return "The source is the store in the settings. If that is the target itself, the source is the SQLite file in the state folder. " +
+		"In a program that opens its own store, --to own names that store."
 }
 
 func (command copyStoreCommand) Run(ctx context.Context, cli *cli) error {
-	c, err := config.LoadOffline(cli.EnvFile)
+	c, err := config.LoadOffline(cli.source())
 	if err != nil {
 		return err
 	}
-	from, to, file := store.Of(c), store.Place(strings.TrimSpace(command.To)), store.Place(statedir.StorePath(c.StateDir))
-	if !to.Shared() && !couldBeFile(string(to)) { // it is not quoted, since it may hold a password
+	address := strings.TrimSpace(command.To)
+	from, to, file := store.Of(c), store.At(address), store.File(c)
+	if from.IsOwn() && address == store.OwnWord {
+		to = from
+	}
+	if to.IsFile() && !couldBeFile(address) { // it is not quoted, since it may hold a password
 		return errors.New("--to takes a URL that begins with postgres://, or the path of an SQLite file, in a folder that exists and with no :, @ or = in its name")
 	}
-	if from.String() == to.String() { // the setting was changed first
+	if from.IsOwn() == to.IsOwn() && from.String() == to.String() { // the setting was changed first
 		from = file
 	}
 	if from == to {
@@ -53,7 +57,11 @@ func (command copyStoreCommand) Run(ctx context.Context, cli *cli) error {
 		return fmt.Errorf("%s already holds data, and is left as it is; choose an empty database or a new file", to)
 	case err != nil:
 		return err
-	case to.Shared():
+	case to.IsOwn():
+		fmt.Println("Start the worker. The source is unchanged; do not run a worker on it again.")
+	case from.IsOwn():
+		fmt.Println("This program goes on using its own store, and earshot-worker can use the copy. Do not run a worker on both.")
+	case to.IsPostgres():
 		fmt.Println("Set MCP_EVENTS_DATABASE_URL to the target and start the worker. The source is unchanged; do not run a worker on it again.")
 	default:
 		fmt.Printf("The copy is an SQLite file. To use it, put it at %s, unset MCP_EVENTS_DATABASE_URL and start the worker. "+
@@ -71,16 +79,24 @@ func couldBeFile(path string) bool {
 
 // copyTo copies and verifies, and reports its progress once a second.
 func copyTo(ctx context.Context, source store.Store, place store.Place) (transfer.Counts, error) {
+	from, err := store.Whole(source)
+	if err != nil {
+		return transfer.Counts{}, err
+	}
 	target, err := place.Open(ctx)
 	if err != nil {
 		return transfer.Counts{}, err
 	}
+	to, err := store.Whole(target)
+	if err != nil {
+		return transfer.Counts{}, errors.Join(err, store.Close(target))
+	}
 	reported := time.Now()
-	counts, err := transfer.Copy(ctx, source, target, func(verifying bool, done transfer.Counts) {
+	counts, err := transfer.Copy(ctx, from, to, func(verifying bool, done transfer.Counts) {
 		if time.Since(reported) >= time.Second {
 			reported = time.Now()
 			fmt.Fprintf(os.Stderr, "  %s %d records\n", map[bool]string{false: "copied", true: "verified"}[verifying], done.All)
 		}
 	})
-	return counts, errors.Join(err, target.Close())
+	return counts, errors.Join(err, store.Close(target))
 }

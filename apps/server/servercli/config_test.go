@@ -1,4 +1,4 @@
-package main
+package servercli
 
 import (
 	"testing"
@@ -9,7 +9,7 @@ import (
 
 func TestTheManualListsTheSettingsAndTheirDefaults(t *testing.T) {
 	const required = "MCP_EVENTS_OWNER=me\nMCP_EVENTS_STATE_DIR=/state\nDISCORD_MCP_ACCESS_TOKEN=0123456789abcdef0123456789abcdef"
-	settingstest.Check(t, "../../docs/configuration.md", "The server", required, func(r *settings.Reader) config {
+	settingstest.Check(t, "../../../docs/configuration.md", "The server", required, func(r *settings.Reader) config {
 		c, _ := readConfig(r, &serveCommand{HTTP: true}) // its error is the reader's
 		return c
 	})

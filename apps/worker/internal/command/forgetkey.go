@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package command
 
 import (
 	"context"
@@ -19,7 +19,7 @@ func (forgetKeyCommand) Help() string {
 }
 
 func (forgetKeyCommand) Run(ctx context.Context, cli *cli) error {
-	c, err := config.LoadOffline(cli.EnvFile)
+	c, err := config.LoadOffline(cli.source())
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package command
 
 import (
 	"context"
@@ -30,7 +30,7 @@ type statusCommand struct {
 func (command statusCommand) Run(ctx context.Context, cli *cli) error {
 	redraw := command.Watch && !command.JSON && term.IsTerminal(int(os.Stdout.Fd()))
 	for round := 0; ; round++ {
-		err := operator.Report(ctx, cli.EnvFile, command.Flags, func(o *operator.Installation) (operator.Status, error) {
+		err := operator.Report(ctx, cli.source(), command.Flags, func(o *operator.Installation) (operator.Status, error) {
 			status, err := o.Status(ctx)
 			if redraw {
 				fmt.Print("\x1b[H\x1b[2J")

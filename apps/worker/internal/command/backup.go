@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package command
 
 import (
 	"context"
@@ -22,9 +22,9 @@ type backupCommand struct {
 }
 
 func (backupCommand) Help() string {
-	return `The backup is one snapshot of either store, also while the worker runs. It holds message text, and signing secrets as they are stored: sealed ones need the same MCP_EVENTS_ENCRYPTION_KEY.
+	return `The backup is one snapshot of the store, also while the worker runs. It holds message text, and signing secrets as they are stored: sealed ones need the same MCP_EVENTS_ENCRYPTION_KEY.
 
-To restore, stop the worker, remove earshot.sqlite, earshot.sqlite-wal and earshot.sqlite-shm from the state folder, and put a copy of the backup there as earshot.sqlite. For Postgres, then run "earshot-worker copy-store --to URL" with MCP_EVENTS_DATABASE_URL set to that same, empty database.
+To restore, stop the worker, remove earshot.sqlite, earshot.sqlite-wal and earshot.sqlite-shm from the state folder, and put a copy of the backup there as earshot.sqlite. For Postgres, then run "earshot-worker copy-store --to URL" with MCP_EVENTS_DATABASE_URL set to that same, empty database. For a program with its own store, empty that store and run "copy-store --to own".
 
 At the next start, backfill recovers the messages since the backup, as far back as MCP_EVENTS_BACKFILL. They are delivered again, and not answered twice. Revocations made since are forgotten.`
 }
@@ -36,7 +36,7 @@ func (command backupCommand) Run(ctx context.Context, cli *cli) error {
 	if _, err := os.Lstat(command.File); err == nil {
 		return fmt.Errorf("%q exists, and is left as it is; name a new file", command.File)
 	}
-	return operator.Report(ctx, cli.EnvFile, command.Flags,
+	return operator.Report(ctx, cli.source(), command.Flags,
 		func(o *operator.Installation) (transfer.Counts, error) { return backUp(ctx, o.Store, command.File) },
 		func(page *show.Page, counts transfer.Counts) {
 			page.Line(show.Good("Saved and verified %s (log entries: %d, subscriptions: %d, replies: %d).",
@@ -52,7 +52,7 @@ func backUp(ctx context.Context, source store.Store, file string) (transfer.Coun
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	draft := filepath.Join(scratch, "draft")
-	counts, err := copyTo(ctx, source, store.Place(draft))
+	counts, err := copyTo(ctx, source, store.At(draft))
 	if err != nil {
 		return counts, fmt.Errorf("no backup was made: %w", err)
 	}

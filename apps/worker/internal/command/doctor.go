@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package command
 
 import (
 	"context"
@@ -21,7 +21,7 @@ func (doctorCommand) Help() string {
 }
 
 func (command doctorCommand) Run(ctx context.Context, cli *cli) error {
-	report := doctor.Examine(ctx, cli.EnvFile, command.ServerEnvFile)
+	report := doctor.Examine(ctx, cli.source(), command.ServerEnvFile)
 	if err := ctx.Err(); err != nil { // the checks that were cut short prove nothing
 		return err
 	}

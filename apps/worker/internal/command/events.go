@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package command
 
 import (
 	"context"
@@ -32,8 +32,10 @@ func (command eventsListCommand) Run(ctx context.Context, cli *cli) error {
 	if command.Limit < 1 || command.Limit > maxListedEvents {
 		return fmt.Errorf("--limit must be from 1 to %d", maxListedEvents)
 	}
-	return operator.Report(ctx, cli.EnvFile, command.Flags,
-		func(o *operator.Installation) ([]operator.Event, error) { return o.Events(ctx, command.Limit, command.Text) },
+	return operator.Report(ctx, cli.source(), command.Flags,
+		func(o *operator.Installation) ([]operator.Event, error) {
+			return o.Events(ctx, command.Limit, command.Text)
+		},
 		command.describe)
 }
 
@@ -103,7 +105,7 @@ func (eventsShowCommand) Help() string {
 }
 
 func (command eventsShowCommand) Run(ctx context.Context, cli *cli) error {
-	return operator.Report(ctx, cli.EnvFile, command.Flags,
+	return operator.Report(ctx, cli.source(), command.Flags,
 		func(o *operator.Installation) (operator.Event, error) { return o.Event(ctx, command.ID, command.Text) },
 		func(page *show.Page, e operator.Event) {
 			describeMessage(page, e)

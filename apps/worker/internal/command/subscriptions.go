@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package command
 
 import (
 	"context"
@@ -22,7 +22,7 @@ func shortID(id string) string { return id[:min(len(id), 16)] }
 type subscriptionsListCommand struct{ show.Flags }
 
 func (command subscriptionsListCommand) Run(ctx context.Context, cli *cli) error {
-	return operator.Report(ctx, cli.EnvFile, command.Flags,
+	return operator.Report(ctx, cli.source(), command.Flags,
 		func(o *operator.Installation) ([]operator.Subscription, error) { return o.ListSubscriptions(ctx) },
 		command.describe)
 }
@@ -63,7 +63,7 @@ func (subscriptionsRevokeCommand) Help() string {
 }
 
 func (command subscriptionsRevokeCommand) Run(ctx context.Context, cli *cli) error {
-	return operator.Report(ctx, cli.EnvFile, command.Flags,
+	return operator.Report(ctx, cli.source(), command.Flags,
 		func(o *operator.Installation) (change subscriptionChange, err error) {
 			change.ID, err = o.Revoke(ctx, command.ID)
 			return change, err
@@ -85,7 +85,7 @@ func (subscriptionsRewindCommand) Help() string {
 }
 
 func (command subscriptionsRewindCommand) Run(ctx context.Context, cli *cli) error {
-	return operator.Report(ctx, cli.EnvFile, command.Flags,
+	return operator.Report(ctx, cli.source(), command.Flags,
 		func(o *operator.Installation) (change subscriptionChange, err error) {
 			change.ID, change.From, err = o.Rewind(ctx, command.ID, command.To)
 			return change, err

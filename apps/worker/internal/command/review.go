@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package command
 
 import (
 	"context"
@@ -26,7 +26,7 @@ type reviewListCommand struct {
 }
 
 func (command reviewListCommand) Run(ctx context.Context, cli *cli) error {
-	return operator.Report(ctx, cli.EnvFile, command.Flags,
+	return operator.Report(ctx, cli.source(), command.Flags,
 		func(o *operator.Installation) ([]operator.UnsettledPart, error) {
 			return o.UnsettledParts(ctx, command.Text)
 		},
@@ -74,7 +74,7 @@ func (reviewSentCommand) Help() string {
 }
 
 func (command reviewSentCommand) Run(ctx context.Context, cli *cli) error {
-	return operator.Report(ctx, cli.EnvFile, command.Flags,
+	return operator.Report(ctx, cli.source(), command.Flags,
 		func(o *operator.Installation) (operator.Decision, error) { return o.Confirm(ctx, command.ID) },
 		func(page *show.Page, d operator.Decision) { describeDecision(page, d, "counts as sent") })
 }
@@ -91,7 +91,7 @@ func (reviewReleaseCommand) Help() string {
 }
 
 func (command reviewReleaseCommand) Run(ctx context.Context, cli *cli) error {
-	return operator.Report(ctx, cli.EnvFile, command.Flags,
+	return operator.Report(ctx, cli.source(), command.Flags,
 		func(o *operator.Installation) (operator.Decision, error) {
 			d, err := o.Release(ctx, command.ID)
 			if err == nil && d.Warning != "" {
