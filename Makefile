@@ -39,10 +39,10 @@ DIST      ?= dist
 dist:
 	@BUILD="$(BUILD)" VERSION='$(VERSION)' DIST='$(DIST)' scripts/dist.sh $(PLATFORMS)
 
-# The tests that build no program, without the race detector.
+# The tests that need neither our programs nor Postgres, without the race detector.
 quick:
 	@$(PURE) go test -short -vet=off -count=1 -parallel 8 \
-		$$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' work | grep -Ev '/(contracts/acceptance|apps/demo|scripts/bench)$$')
+		$$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' work | grep -Ev '/(contracts/acceptance|apps/demo|scripts/bench|postgres|postgrestest)$$')
 
 # Vetting is left to make lint.
 test:
