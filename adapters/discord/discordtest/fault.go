@@ -32,6 +32,14 @@ func Refusal(status, code int) Fault {
 	return refuse(status, code, http.StatusText(status)).fault()
 }
 
+// EdgeBlock is a 403 with a web page, as Discord's edge network gives while it blocks an address.
+func EdgeBlock() Fault {
+	return Fault{
+		Status: http.StatusForbidden, Body: "<!DOCTYPE html><title>Access denied</title><p>You have been blocked.",
+		Header: http.Header{"Content-Type": {"text/html; charset=UTF-8"}},
+	}
+}
+
 // RateLimited is a 429 in JSON, with the headers that go with it.
 func RateLimited(retryAfter time.Duration, global bool) Fault {
 	f := answer{http.StatusTooManyRequests, struct {

@@ -61,6 +61,7 @@ type rest struct {
 	hook       func(Request) Fault
 	second     time.Time // when the global limit's window began
 	inSecond   int
+	omitHidden bool
 
 	sent        map[string][]Message // by channel, and all of them under ""
 	replies     map[string][]Message // by the message they reference
@@ -155,7 +156,7 @@ func (s *Server) routeREST(mux *http.ServeMux) {
 		GetJoinedPrivateThreads: s.inChannel(s.getJoinedPrivateThreads),
 		GetGuild:                s.inGuild(func(_ call, g *guild) answer { return ok(s.wireGuild(g)) }),
 		GetGuildRoles:           s.inGuild(func(_ call, g *guild) answer { return ok(g.roles) }),
-		GetGuildChannels:        s.inGuild(func(_ call, g *guild) answer { return ok(s.wireChannels(g.channels)) }),
+		GetGuildChannels:        s.inGuild(s.getGuildChannels),
 		GetGuildMember:          s.inGuild(s.getGuildMember),
 		GetActiveThreads:        s.inGuild(s.getActiveThreads),
 	} {

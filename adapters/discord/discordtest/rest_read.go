@@ -44,6 +44,19 @@ func (s *Server) createDM(r call) answer {
 	return ok(s.wireChannel(s.dmWith(in.RecipientID, time.Time{})))
 }
 
+// OmitHiddenChannels says whether a guild's list of channels leaves out those that the bot cannot
+// view. Discord listed them until November 2026.
+func (s *Server) OmitHiddenChannels(omit bool) {
+	s.lock()
+	defer s.unlock()
+	s.omitHidden = omit
+}
+
+func (s *Server) getGuildChannels(_ call, g *guild) answer {
+	hidden := func(c *channel) bool { return s.omitHidden && !s.can(c, ViewChannel) }
+	return ok(s.wireChannels(slices.DeleteFunc(slices.Clone(g.channels), hidden)))
+}
+
 func (s *Server) getGuildMember(r call, g *guild) answer {
 	u := s.users[r.PathValue("user")]
 	if u == nil {
