@@ -80,8 +80,8 @@ linters:
     presets: [std-error-handling]
     rules:
       - { linters: [forbidigo], path-except: ^core/ }
-      - { linters: [forbidigo], path: (_test\.go|^core/clock/system\.go)$ }
-      - { linters: [depguard], path: ^core/internal/random/system\.go$ }
+      - { linters: [forbidigo], path: (_test\.go|core/clock/system\.go)$ }
+      - { linters: [depguard], path: core/internal/random/system\.go$ }
       - { linters: [bodyclose], path: _test\.go$ }
 
 issues:

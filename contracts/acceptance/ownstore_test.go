@@ -45,6 +45,7 @@ func TestOwnstoreIsTheWholeWorker(t *testing.T) {
 	w.discord.Fail(discordtest.CreateMessage, 1, discordtest.Fault{Status: 502})
 	require.Equal(t, "needs_review", w.reply(id, "answer").Status)
 	assert.Equal(t, []listedItem{{EventID: id, State: "uncertain"}}, printed[[]listedItem](w, "review", "list"))
+	assert.Contains(t, w.operate(0, "review", "list"), "`ownstore review release ID`")
 	assert.Contains(t, w.operate(0, "review", "release", id), "with any text")
 	assert.Equal(t, "sent", w.reply(id, "another answer").Status)
 	assert.Len(t, w.discord.BotMessages(""), 1)

@@ -20,7 +20,7 @@ func TestUnsubscribeDropsARecordThatNoOtherTryCouldEnd(t *testing.T) {
 		"a wrong argument":               {subscribe: errInvalid, unsubscribe: errInvalid},
 		"a forbidden argument":           {subscribe: errForbidden, unsubscribe: errForbidden},
 		"refused, and the server gone":   {subscribe: errInvalid, unsubscribe: errLink},
-		"unanswered, and then forbidden": {subscribe: errLink, unsubscribe: errForbidden},
+		"unanswered, and then forbidden": {subscribe: errLink, unsubscribe: errForbidden, stays: true},
 		"arguments that no longer fit":   {unsubscribe: errInvalid},
 		"forbidden after its expiry":     {unsubscribe: errForbidden, after: 2 * time.Hour},
 		"unanswered twice":               {subscribe: errLink, unsubscribe: errLink, stays: true},

@@ -139,7 +139,7 @@ func (r Record) goesDespite(err error, now time.Time) bool {
 	case errors.Is(err, protocol.InvalidParams): // it would refuse every later try as well
 		return true
 	case errors.Is(err, protocol.Forbidden): // a live subscription waits for the right credentials
-		return r.Status == Pending || !r.RefreshBefore.IsZero() && now.After(r.RefreshBefore)
+		return !r.Renewing && !r.RefreshBefore.IsZero() && now.After(r.RefreshBefore)
 	}
 	return false
 }

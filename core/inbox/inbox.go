@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	queueLength = 1024 // beyond it the gateway waits
-	maxBatch    = 256
+	queueLength = 1024 // offers; beyond it the gateway waits
+	maxBatch    = 256  // messages in one offer, and those after which a commit takes no further offer
 	drainGrace  = 5 * time.Second
 )
 

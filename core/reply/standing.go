@@ -27,6 +27,7 @@ func (p Part) Abandoned(now time.Time, alive func(worker string) bool) bool {
 
 // MayArrive reports whether the last attempt at the part may still make a message in Discord. That can
 // be so even if the part is abandoned: a request outlives its sender, and a frozen sender its deadline.
+// A roll forgets a worker an hour after it has gone, so alive says nothing of a part older than that.
 func (p Part) MayArrive(now time.Time, alive func(worker string) bool) bool {
-	return p.unsettled() && now.Before(p.Deadline) || p.State == Sending && alive(p.Worker)
+	return p.unsettled() && now.Before(p.Deadline) || p.State == Sending && alive(p.Worker) && now.Sub(p.Deadline) < time.Hour
 }

@@ -31,9 +31,17 @@ func Lasting(err error) error {
 // IsLasting reports whether the error was marked by Lasting.
 func IsLasting(err error) bool { return errors.As(err, new(lasting)) }
 
+// running is the name that Main was given.
+var running string
+
+// Name returns what the running program is called. A hint that names a command uses it, since another
+// main on the same command line may keep another store.
+func Name() string { return running }
+
 // Main runs the command that args choose from cli, a kong grammar. The command's context
 // ends at a signal to stop. Further ones change nothing: a terminal and a supervisor often both send one.
 func Main[CLI any](cli *CLI, name, description string, args []string) {
+	running = name
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signals = append(signals, syscall.SIGHUP)

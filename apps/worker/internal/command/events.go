@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/operator"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/show"
 	"github.com/earshot-mcp/earshot/core/reply"
@@ -41,7 +42,7 @@ func (command eventsListCommand) Run(ctx context.Context, cli *cli) error {
 
 func (command eventsListCommand) describe(page *show.Page, events []operator.Event) {
 	if len(events) == 0 {
-		page.Line(show.Plain("No events are recorded. `earshot-worker status` counts the messages that were refused."))
+		page.Line(show.Plain("No events are recorded. `%s status` counts the messages that were refused.", program.Name()))
 		return
 	}
 	header := []string{"EVENT", "RECORDED", "AUTHOR", "WEBHOOKS", "REPLY"}
@@ -145,7 +146,7 @@ func describeDeliveries(page *show.Page, e operator.Event) {
 			if d.Status != 0 {
 				reason += fmt.Sprintf(" (%d)", d.Status)
 			}
-			note = show.Plain("%s, %s; try again with `earshot-worker subscriptions rewind %s --to %s`", reason, show.When(d.GivenUp), shortID(d.Subscription), e.ID)
+			note = show.Plain("%s, %s; try again with `"+program.Name()+" subscriptions rewind %s --to %s`", reason, show.When(d.GivenUp), shortID(d.Subscription), e.ID)
 		case d.Reason != "":
 			note = show.Plain("the receiver is failing: %s", d.Reason)
 		}
@@ -171,8 +172,8 @@ func describeAnswer(page *show.Page, e operator.Event) {
 	page.Table(nil, rows)
 	switch e.Reply.State {
 	case reply.Failed:
-		page.Line(show.Plain("Mend the cause, then run `earshot-worker review release %s`.", e.ID))
+		page.Line(show.Plain("Mend the cause, then run `"+program.Name()+" review release %s`.", e.ID))
 	case reply.Sending, reply.Uncertain:
-		page.Line(show.Plain("%s", reviewAdvice))
+		page.Line(reviewAdvice())
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/show"
@@ -28,7 +29,7 @@ func (command healthcheckCommand) Run(ctx context.Context, cli *cli) error {
 	case err != nil:
 		health = report.HealthOf(report.Unknown, report.Down)
 	case !health.Healthy:
-		err = fmt.Errorf("unhealthy: the store is %s and the gateway is %s; run `earshot-worker doctor`", health.Store, health.Gateway)
+		err = fmt.Errorf("unhealthy: the store is %s and the gateway is %s; run `"+program.Name()+" doctor`", health.Store, health.Gateway)
 	}
 	return errors.Join(err, show.Print(command.Flags, health, func(page *show.Page) {
 		if health.Healthy {

@@ -7,12 +7,15 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/operator"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/show"
 	"github.com/earshot-mcp/earshot/core/reply"
 )
 
-const reviewAdvice = "Look in Discord. If the part is there, run `earshot-worker review sent ID`; if not, `earshot-worker review release ID`."
+func reviewAdvice() show.Cell {
+	return show.Plain("Look in Discord. If the part is there, run `%s review sent ID`; if not, `%[1]s review release ID`.", program.Name())
+}
 
 type reviewCommand struct {
 	List    reviewListCommand    `cmd:"" help:"List the replies that may or may not be in Discord."`
@@ -51,7 +54,7 @@ func (command reviewListCommand) describe(page *show.Page, unsettled []operator.
 	}
 	page.Table(header, rows)
 	page.Line()
-	page.Line(show.Plain("%s", reviewAdvice))
+	page.Line(reviewAdvice())
 }
 
 func partCell(state reply.State) show.Cell {

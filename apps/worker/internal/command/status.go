@@ -43,7 +43,7 @@ func (command statusCommand) Run(ctx context.Context, cli *cli) error {
 			return err
 		}
 		if err != nil && ctx.Err() == nil { // a store that is away may come back
-			fmt.Fprintln(os.Stderr, "earshot-worker:", show.Safe(err.Error()))
+			fmt.Fprintln(os.Stderr, program.Name()+":", show.Safe(err.Error()))
 		}
 		if clock.Sleep(ctx, clock.System{}, watchPeriod) != nil {
 			return nil //nolint:nilerr // an interrupt is how a watch ends
@@ -74,7 +74,7 @@ func describeStatus(page *show.Page, s operator.Status) {
 	page.Title("Replies")
 	reviewListCommand{}.describe(page, s.Review)
 	if n := s.Failed.Count; n > 0 {
-		page.Line(show.Bad("Refused by Discord: %d.", n), show.Plain("Mend the cause; `earshot-worker review release ID` then allows another try."))
+		page.Line(show.Bad("Refused by Discord: %d.", n), show.Plain("Mend the cause; `%s review release ID` then allows another try.", program.Name()))
 		for _, f := range s.Failed.Last {
 			page.Line(show.Plain("  %s  %s", f.EventID, f.Reason))
 		}
@@ -98,7 +98,7 @@ func workerRows(s operator.Status) (rows [][]show.Cell) {
 		case g.State == report.Standby:
 			row("Gateway", show.Plain("standby: another worker listens"))
 		case g.LastLoss == "":
-			row("Gateway", show.Bad("down while the worker starts or stops; if that lasts, run `earshot-worker doctor`"))
+			row("Gateway", show.Bad("down while the worker starts or stops; if that lasts, run `%s doctor`", program.Name()))
 		default:
 			row("Gateway", show.Bad("down, lost %s: %s", show.When(g.LostAt), g.LastLoss))
 		}
@@ -139,7 +139,7 @@ func describeLosses(page *show.Page, s operator.Status) {
 		if given.More {
 			count += " or more"
 		}
-		page.Line(show.Bad("Given up: %s.", count), show.Plain("Mend the receiver, then run `earshot-worker subscriptions rewind ID --to EVENT`."))
+		page.Line(show.Bad("Given up: %s.", count), show.Plain("Mend the receiver, then run `%s subscriptions rewind ID --to EVENT`.", program.Name()))
 		var rows [][]show.Cell
 		for _, g := range given.Last {
 			reason := show.Plain("%s", g.Reason)
@@ -157,7 +157,7 @@ func describeLosses(page *show.Page, s operator.Status) {
 		}
 	}
 	if s.Gaps > 0 {
-		page.Line(show.Bad("Gaps: %d.", s.Gaps), show.Plain("Backfill could not recover some history; `earshot-worker events list` shows when."))
+		page.Line(show.Bad("Gaps: %d.", s.Gaps), show.Plain("Backfill could not recover some history; `%s events list` shows when.", program.Name()))
 	}
 }
 

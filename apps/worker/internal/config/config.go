@@ -18,6 +18,8 @@ import (
 // NoGroup is the SocketGroup of a socket that only the worker's own user may open.
 const NoGroup = -1
 
+const day = 24 * time.Hour
+
 // Config is the checked settings. docs/configuration.md says what each means.
 type Config struct {
 	settings.Link
@@ -101,7 +103,7 @@ func read(r *settings.Reader) Config {
 		Policy:         r.Policy(),
 		OnlySubscribed: r.Word("MCP_EVENTS_RECORD", "always", "subscribed") == "subscribed",
 		MaxRecords:     r.Int("MCP_EVENTS_MAX_RECORDS", worker.DefaultMaxRecords, 100, 10_000_000),
-		Retention:      24 * time.Hour * time.Duration(r.Int("MCP_EVENTS_RETENTION_DAYS", 7, 1, 90)),
+		Retention:      day * time.Duration(r.Int("MCP_EVENTS_RETENTION_DAYS", int(worker.DefaultRetention/day), 1, 90)),
 		Backfill:       r.Duration("MCP_EVENTS_BACKFILL", worker.DefaultLookBack, 0),
 		Typing:         r.Bool("MCP_EVENTS_TYPING", true),
 		MaxRecipients:  r.Int("MCP_EVENTS_MAX_RECIPIENTS", worker.DefaultMaxRecipients, 1, 50),

@@ -31,7 +31,7 @@ func assemble(ctx context.Context, c config.Config, m *monitor, dir *statedir.Di
 		OnlySubscribed: c.OnlySubscribed, NoTyping: !c.Typing,
 		MaxRecipients: c.MaxRecipients, RetryWindow: c.RetryWindow, AllowLoopback: c.AllowLoopback,
 		EncryptionKey: c.EncryptionKey, Version: m.self.Version, Host: m.self.Host,
-		RevokeCommand: "earshot-worker subscriptions revoke",
+		RevokeCommand: program.Name() + " subscriptions revoke",
 		Explain:       func(err error) error { return explain(err, c) },
 		Logger:        logger,
 	}

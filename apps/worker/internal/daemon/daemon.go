@@ -89,7 +89,7 @@ func explain(err error, c config.Config) error {
 		}
 		return program.Lasting(fmt.Errorf("%w; set DISCORD_EXPECTED_BOT_ID and MCP_EVENTS_OWNER back, or choose another %s", err, place))
 	case errors.Is(err, seal.ErrKeyMissing), errors.Is(err, seal.ErrKeyWrong):
-		return program.Lasting(fmt.Errorf("%w; set MCP_EVENTS_ENCRYPTION_KEY to the key that sealed them, or, if that is lost, run earshot-worker forget-key", err))
+		return program.Lasting(fmt.Errorf("%w; set MCP_EVENTS_ENCRYPTION_KEY to the key that sealed them, or, if that is lost, run "+program.Name()+" forget-key", err))
 	case worker.Lasting(err):
 		return program.Lasting(err)
 	}

@@ -61,6 +61,9 @@ func checkLeftBehind(ctx context.Context, c config.Config, opened store.Store) e
 		return err
 	}
 	_ = store.Close(old) // it was only read
+	if _, err := store.Whole(opened); err != nil {
+		return fmt.Errorf("%s holds data, and %w; move that file away to start afresh", file, err)
+	}
 	name, fix := "the Postgres database", place.CopyCommand()+" with the URL in MCP_EVENTS_DATABASE_URL"
 	if place.IsOwn() {
 		name, fix = "this program's own store", place.CopyCommand()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
 )
@@ -22,7 +23,7 @@ func (r *Report) settings(source config.Source, serverFile string) (c config.Con
 	path := kong.ExpandPath(cmp.Or(source.EnvFile, filepath.Join(settings.Dir(), "worker.env")))
 	c, err := config.Load(source)
 	if err != nil {
-		check.wrongSettings(err, "edit "+path+", or run earshot-worker setup; the other checks wait for valid settings")
+		check.wrongSettings(err, "edit "+path+", or run "+program.Name()+" setup; the other checks wait for valid settings")
 	} else {
 		check.pass("all are valid")
 	}
@@ -102,6 +103,9 @@ func (r *Report) serverSettings(c config.Config, path string) {
 	var link settings.Link
 	if err == nil {
 		link = reader.Link()
+		if bot := reader.ID("DISCORD_EXPECTED_BOT_ID"); bot != 0 && bot != c.Scope.Bot {
+			reader.Wrong("DISCORD_EXPECTED_BOT_ID", "is not the worker's bot, %s, so the server's calls are refused", c.Scope.Bot)
+		}
 		check.surprises(reader, path)
 		if token := reader.Text("DISCORD_MCP_ACCESS_TOKEN"); token != "" && utf8.RuneCountInString(token) < settings.MinTokenLength {
 			reader.Wrong("DISCORD_MCP_ACCESS_TOKEN", "has fewer than %d characters, so the server refuses to serve HTTP", settings.MinTokenLength)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/adapters/socket"
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
 	"github.com/earshot-mcp/earshot/core/protocol"
@@ -34,7 +35,7 @@ func (r *Report) socket(ctx context.Context, c config.Config) {
 	conn, err := net.DialTimeout("unix", c.Socket, socketTimeout)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
-		check.note("no worker listens at "+c.Socket, "start earshot-worker; if it runs, its log says what it waits for")
+		check.note("no worker listens at "+c.Socket, "start "+program.Name()+"; if it runs, its log says what it waits for")
 		return
 	case err != nil:
 		check.fail(err.Error(), "run doctor as the worker's user, or correct MCP_EVENTS_SOCKET")
@@ -63,7 +64,7 @@ func (r *Report) worker(ctx context.Context, stateDir string) {
 	case err != nil:
 		check.fail(err.Error(), "restart the worker with these settings")
 	case !health.Healthy:
-		check.fail(state, "look for the reason in earshot-worker status and in the worker's log")
+		check.fail(state, "look for the reason in "+program.Name()+" status and in the worker's log")
 	default:
 		check.pass("%s", state)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/adapters/postgres"
 	"github.com/earshot-mcp/earshot/adapters/sqlite"
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/statedir"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
@@ -43,6 +44,9 @@ func (r *Report) store(ctx context.Context, c config.Config) {
 	case err == nil:
 		defer func() { _ = store.Close(s) }()
 		check.pass("%s has a format that this version reads", place)
+		if unused, _ := store.Unused(ctx, s); unused && place.IsOwn() && fileFilled(ctx, c) {
+			check.fail(fmt.Sprintf("%s is empty, but there is a store at %s", place, file), "move that file away to start afresh")
+		}
 		r.storeIdentity(ctx, c, s)
 		r.storeKey(ctx, c, s)
 		r.capacity(ctx, c, s)
@@ -150,7 +154,7 @@ func (r *Report) storeKey(ctx context.Context, c config.Config, s store.Store) {
 	check := r.check("store key")
 	switch err := seal.Check(ctx, s, c.EncryptionKey); {
 	case errors.Is(err, seal.ErrKeyMissing), errors.Is(err, seal.ErrKeyWrong):
-		check.fail(err.Error(), "set MCP_EVENTS_ENCRYPTION_KEY to the key that sealed them, or, if that is lost, run earshot-worker forget-key")
+		check.fail(err.Error(), "set MCP_EVENTS_ENCRYPTION_KEY to the key that sealed them, or, if that is lost, run "+program.Name()+" forget-key")
 	case err != nil:
 		check.fail(err.Error(), damaged)
 	case c.EncryptionKey == "":

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/message"
@@ -80,14 +81,14 @@ func (o *Installation) findEvent(ctx context.Context, given string) (event.Entry
 			return entry, err
 		}
 		if entry, err := o.Store.Reply(ctx, id); err == nil && entry.Unsettled() {
-			return event.Entry{}, fmt.Errorf("%s is past retention, but its reply is still in `earshot-worker review list`", id)
+			return event.Entry{}, fmt.Errorf("%s is past retention, but its reply is still in `"+program.Name()+" review list`", id)
 		}
 	}
 	if _, _, ok := inbox.ParseEventID(eventIDs(given)[0]); !ok {
-		return event.Entry{}, fmt.Errorf("%q is not an eventId, nor a Discord message's id or link; see `earshot-worker events list`", given)
+		return event.Entry{}, fmt.Errorf("%q is not an eventId, nor a Discord message's id or link; see `"+program.Name()+" events list`", given)
 	}
 	return event.Entry{}, fmt.Errorf("the log has no event %q: the message was refused, has not been seen yet, or is past retention; "+
-		"`earshot-worker status` counts refusals by their reason", given)
+		"`"+program.Name()+" status` counts refusals by their reason", given)
 }
 
 func (o *Installation) describeEvent(ctx context.Context, entry event.Entry, all []subscription.Subscription, withText bool) (Event, error) {

@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/message"
 )
@@ -15,7 +16,7 @@ import (
 // pick returns the one item whose id begins with the prefix. kind is the singular of its command's name.
 func pick[T any](kind string, items []T, id func(T) string, prefix string) (none T, _ error) {
 	if prefix == "" {
-		return none, fmt.Errorf("give more of the %s's id; see `earshot-worker %[1]ss list`", kind)
+		return none, fmt.Errorf("give more of the %s's id; see `"+program.Name()+" %[1]ss list`", kind)
 	}
 	var found []T
 	for _, item := range items {
@@ -25,7 +26,7 @@ func pick[T any](kind string, items []T, id func(T) string, prefix string) (none
 	}
 	switch len(found) {
 	case 0:
-		return none, fmt.Errorf("no %s has an id that begins with %q; see `earshot-worker %[1]ss list`", kind, prefix)
+		return none, fmt.Errorf("no %s has an id that begins with %q; see `"+program.Name()+" %[1]ss list`", kind, prefix)
 	case 1:
 		return found[0], nil
 	}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/show"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
@@ -41,7 +42,7 @@ func With(ctx context.Context, source config.Source, work func(*Installation) er
 	}
 	s, err := store.Of(c).OpenFilled(ctx)
 	if errors.Is(err, store.ErrMissing) {
-		return fmt.Errorf("%w; start earshot-worker once, or check the settings", err)
+		return fmt.Errorf("%w; start "+program.Name()+" once, or check the settings", err)
 	}
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/inbox"
@@ -167,11 +168,11 @@ func (o *Installation) decide(ctx context.Context, given string, rule func(conte
 		case errors.Is(err, reply.ErrNotFound):
 			continue
 		case errors.Is(err, reply.ErrNothingToReview) && d.Reply.State == reply.Failed:
-			err = fmt.Errorf("the reply to %s was refused by Discord, so it cannot be there; `earshot-worker review release %[1]s` allows another try", id)
+			err = fmt.Errorf("the reply to %s was refused by Discord, so it cannot be there; `"+program.Name()+" review release %[1]s` allows another try", id)
 		case errors.Is(err, reply.ErrNothingToReview):
-			err = fmt.Errorf("the reply to %s is %s, so there is nothing to review; see `earshot-worker review list`", id, d.Reply.State)
+			err = fmt.Errorf("the reply to %s is %s, so there is nothing to review; see `"+program.Name()+" review list`", id, d.Reply.State)
 		}
 		return d, verdict.Was, err
 	}
-	return Decision{}, reply.Part{}, fmt.Errorf("no reply to %q is on record; see `earshot-worker review list`", given)
+	return Decision{}, reply.Part{}, fmt.Errorf("no reply to %q is on record; see `"+program.Name()+" review list`", given)
 }

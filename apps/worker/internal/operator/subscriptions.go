@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/protocol"
@@ -61,7 +62,7 @@ func (o *Installation) Revoke(ctx context.Context, prefix string) (string, error
 	}
 	n, err := o.Subscriptions.Revoke(ctx, "the operator revoked the subscription", func(s subscription.Subscription) bool { return s.ID == sub.ID })
 	if err == nil && n == 0 {
-		return "", fmt.Errorf("%s has already ended; see `earshot-worker subscriptions list`", sub.ID)
+		return "", fmt.Errorf("%s has already ended; see `"+program.Name()+" subscriptions list`", sub.ID)
 	}
 	return sub.ID, o.wake(ctx, err)
 }
@@ -80,7 +81,7 @@ func (o *Installation) Rewind(ctx context.Context, prefix, to string) (id, event
 	case errors.Is(err, subscription.ErrEnded):
 		err = fmt.Errorf("%w; let the agent subscribe again, then rewind", err)
 	case errors.Is(err, subscription.ErrNotSelected), errors.Is(err, subscription.ErrNotReached):
-		err = fmt.Errorf("%w; see `earshot-worker events show %s`", err, entry.ID)
+		err = fmt.Errorf("%w; see `"+program.Name()+" events show %s`", err, entry.ID)
 	}
 	return sub.ID, entry.ID, o.wake(ctx, err)
 }

@@ -5,6 +5,7 @@ package store
 import (
 	"context"
 
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/core/report"
 	"github.com/earshot-mcp/earshot/core/transfer"
 )
@@ -21,7 +22,7 @@ func Unused(ctx context.Context, store Store) (bool, error) {
 // CopyCommand returns the command that fills the place from the SQLite file in the state folder.
 func (p Place) CopyCommand() string {
 	if p.IsOwn() {
-		return "copy-store --to " + OwnWord
+		return program.Name() + " copy-store --to " + OwnWord
 	}
-	return "earshot-worker copy-store --to URL"
+	return program.Name() + " copy-store --to URL"
 }
