@@ -1,9 +1,12 @@
 package servercli_test
 
-import "github.com/earshot-mcp/earshot/apps/server/servercli"
+import (
+	"os"
 
-// A real program passes os.Args[1:].
+	"github.com/earshot-mcp/earshot/apps/server/servercli"
+)
+
+// This is a whole main.
 func ExampleMain() {
-	servercli.Main("my-server", []string{"version"})
-	// Output: my-server dev
+	servercli.Main("my-server", os.Args[1:])
 }

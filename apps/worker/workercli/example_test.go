@@ -2,10 +2,13 @@
 
 package workercli_test
 
-import "github.com/earshot-mcp/earshot/apps/worker/workercli"
+import (
+	"os"
 
-// A real program passes os.Args[1:]. docs/examples/ownstore also passes a store of its own.
+	"github.com/earshot-mcp/earshot/apps/worker/workercli"
+)
+
+// This is a whole main. docs/examples/ownstore also passes a store of its own.
 func ExampleMain() {
-	workercli.Main("my-worker", []string{"version"}, workercli.Options{})
-	// Output: my-worker dev
+	workercli.Main("my-worker", os.Args[1:], workercli.Options{})
 }
