@@ -13,7 +13,7 @@ RELEASED        := 09cb83c414aa544e23b6e11767a500b3a28abf5f
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 APIDIFF         := .tools/apidiff-$(APIDIFF_VERSION)/apidiff
 
-.PHONY: fuzz build examples demo run install dist quick test interop bench soak chaos lint compatible tidy clean
+.PHONY: fuzz build examples demo run install dist quick test interop bench soak chaos simulate lint compatible tidy clean
 
 build:
 	$(BUILD) -o bin/earshot-worker ./apps/worker
@@ -69,6 +69,12 @@ CHAOS := go test ./contracts/acceptance -count=1 -v -timeout 0 -run Chaos -kills
 chaos:
 	$(CHAOS) $(ARGS)
 	$(if $(findstring -store,$(ARGS)),,$(CHAOS) -store postgres $(ARGS))
+
+# One process for each core: make simulate FROM=500001 HISTORIES=100000
+FROM      ?= 1
+HISTORIES ?= 100000
+simulate:
+	@$(PURE) scripts/simulate.sh $(FROM) $(HISTORIES)
 
 # At the root the linters see no package, so they run in each module. GOWORK=off shows that each stands alone.
 lint: compatible

@@ -6,5 +6,5 @@
 //
 //	go test ./contracts/simulation -run Histories -v -seed 42
 //
-// The flag -histories sets how many seeds are run.
+// The flag -histories sets how many seeds are run, and -from the first of them. make simulate does a long run.
 package simulation

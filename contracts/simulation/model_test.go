@@ -34,10 +34,18 @@ func newModel(store *memstore.Store) model {
 	if err != nil {
 		panic(err)
 	}
-	return model{
-		log: log, nodes: map[string]*node{log.Cursor(event.Point{}).String(): {}},
+	m := model{
+		log: log, nodes: map[string]*node{},
 		losses: map[message.ID][]time.Time{}, timeouts: map[message.ID][]time.Time{},
 	}
+	m.add(&node{})
+	return m
+}
+
+// add files a node under both spellings of its cursor.
+func (m *model) add(n *node) {
+	cursor := m.log.Cursor(n.Point)
+	m.nodes[cursor.String()], m.nodes[cursor.Unheard().String()] = n, n
 }
 
 func (m *model) at(p event.Point) *node { return m.nodes[m.log.Cursor(p).String()] }
@@ -66,7 +74,8 @@ func (w *world) appended(head event.Point, entries []event.Entry) {
 	parent := w.model.at(head)
 	for _, e := range entries {
 		n := &node{Entry: e, parent: parent, at: time.Now()}
-		w.model.nodes[w.model.log.Cursor(e.Point).String()], parent = n, n
+		w.model.add(n)
+		parent = n
 		if e.IsGap() {
 			w.model.gaps = append(w.model.gaps, n)
 			w.note("log %d: a gap in %s", e.Position, e.Name)

@@ -20,7 +20,8 @@ const usualHistories = 1000
 
 var (
 	oneSeed   = flag.Uint64("seed", 0, "replay this history alone, with a trace")
-	histories = flag.Uint64("histories", usualHistories, "run the seeds from 1 to this")
+	from      = flag.Uint64("from", 1, "the first seed")
+	histories = flag.Uint64("histories", usualHistories, "how many seeds to run")
 )
 
 // expected is what must happen somewhere in a run, or the histories have become too tame to prove anything.
@@ -29,6 +30,7 @@ var expected = []string{
 	"clean stop", "freeze", "takeover", "takeover from a frozen worker", "typing",
 	"duplicate", "drop", "resume", "new session", "hold timed out", "429", "send failed after its effect",
 	"event delivered", "event repeated", "event recovered", "lost acknowledgement", "refresh", "resubscribe", "gap heard", "truncated heard",
+	"answer to a subscribe lost", "request of a frozen worker arrives late",
 	"loss by give-up", "loss by cleanup", "loss by outage",
 	"reply sent", "reply failed", "reply needs_review", "reply in parts", "other text refused",
 	"evidence", "evidence from an echo", "forgotten reply found",
@@ -71,7 +73,8 @@ func TestHistoriesKeepTheFourPromises(t *testing.T) {
 		for range 4 {
 			t.Run("", func(t *testing.T) {
 				t.Parallel()
-				for seed := next.Add(1); seed <= *histories; seed = next.Add(1) {
+				for n := next.Add(1); n <= *histories; n = next.Add(1) {
+					seed := *from + n - 1
 					w := play(t, seed, false)
 					mu.Lock()
 					for what, n := range w.tally {

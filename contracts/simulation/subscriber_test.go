@@ -40,6 +40,9 @@ type subscriber struct {
 	w      *world
 	name   string
 	cursor *string
+	moves  int // how often a webhook has set the cursor
+	// wentBack says that the cursor came with a late request, and so may lie before events that were given up.
+	wentBack bool
 
 	faults                 []callback.Outcome
 	faultsUntil, awayUntil time.Time
@@ -48,11 +51,13 @@ type subscriber struct {
 	first   map[*said]time.Time // when each came
 	refused map[*node]bool      // events to which it has said no
 	reports []report
+	replays []time.Time // when it subscribed anew with a cursor that went back
 }
 
 type receipt struct {
 	*node
-	at time.Time
+	at   time.Time
+	late bool // it left a worker that then froze, and arrived after another had taken over
 }
 
 // report is a gap or a truncated result. One that was not heard was at least offered.
@@ -70,6 +75,7 @@ func newSubscriber(w *world, name string) *subscriber {
 func (s *subscriber) stay() {
 	w := s.w
 	for wait := upTo(w.dice(s.name), time.Second); pause(w.ctx, wait); {
+		var moves int
 		var k *process
 		var open *worker.Worker
 		params := protocol.SubscribeParams{
@@ -77,37 +83,52 @@ func (s *subscriber) stay() {
 			Delivery: protocol.Delivery{Mode: protocol.Webhook, URL: hookOrigin + s.name, Secret: secret},
 		}
 		w.locked(func() {
-			if params.Cursor = s.cursor; time.Now().After(s.awayUntil) {
+			if params.Cursor, moves = s.cursor, s.moves; time.Now().After(s.awayUntil) {
 				k, open = w.anyWorker(w.dice("worker for " + s.name))
 			}
 		})
 		if wait = time.Minute + upTo(w.dice(s.name), time.Minute); k == nil {
 			continue
 		}
+		asked := time.Now()
 		result, err := open.Events().Subscribe(k.life, protocol.Caller{Principal: owner, Dialect: w.dialect}, params)
 		if err == nil {
-			w.locked(func() { s.subscribed(result, k.died.IsZero()) })
-			wait = w.ttl/4 + upTo(w.dice(s.name), w.ttl/4)
+			w.locked(func() {
+				if s.subscribed(result, k, asked, moves) {
+					wait = w.ttl/4 + upTo(w.dice(s.name), w.ttl/4)
+				}
+			})
 		}
 	}
 }
 
-func (s *subscriber) subscribed(result protocol.SubscribeResult, answered bool) {
+// subscribed takes a result, and reports whether it arrived.
+func (s *subscriber) subscribed(result protocol.SubscribeResult, k *process, asked time.Time, moves int) (answered bool) {
 	w, at := s.w, s.w.model.nodes[result.Cursor]
+	if answered = k.died.IsZero(); answered && s.cursor != nil && !w.ending && w.dice("answer to "+s.name).IntN(8) == 0 {
+		answered = false
+		w.count("answer to a subscribe lost")
+	}
 	w.note("%s: subscribed at %d, truncated %t, answered %t", s.name, at.Position, result.Truncated, answered)
 	if result.Truncated {
-		s.reports = append(s.reports, report{at, time.Now(), answered})
+		s.reports = append(s.reports, report{at, asked, answered})
 		w.count("truncated heard")
+	}
+	if result.DeliveryStatus == nil && s.wentBack {
+		s.replays = append(s.replays, asked)
 	}
 	switch {
 	case !answered:
-		return
+		return false
 	case result.DeliveryStatus != nil:
 		w.count("refresh")
 	case s.cursor != nil:
 		w.count("resubscribe")
 	}
-	s.cursor = &result.Cursor
+	if s.moves == moves { // as in core/client, a delivery knows better
+		s.cursor, s.wentBack = &result.Cursor, false
+	}
+	return true
 }
 
 // post is a webhook's body.
@@ -119,12 +140,14 @@ type post struct {
 
 func (k *process) Post(ctx context.Context, request callback.Request) callback.Outcome {
 	outcome, s := down, k.w.subscriberOf(request.URL[len(hookOrigin):])
+	var holder *process
+	k.w.locked(func() { holder = k.w.holder })
 	err := k.call(ctx, "Post to "+s.name, 40*time.Millisecond, func() error {
 		var p post
 		if err := json.Unmarshal(request.Body, &p); err != nil {
 			k.w.breach("a webhook is not JSON: %v", err)
 		}
-		outcome = s.receive(p)
+		outcome = s.receive(p, k.w.holder != holder)
 		return nil
 	})
 	if err == nil && outcome.Fault == lostAck.Fault {
@@ -134,10 +157,13 @@ func (k *process) Post(ctx context.Context, request callback.Request) callback.O
 	return outcome
 }
 
-func (s *subscriber) receive(p post) callback.Outcome {
+func (s *subscriber) receive(p post, late bool) callback.Outcome {
 	w, outcome := s.w, fine
 	if time.Now().Before(s.faultsUntil) {
 		outcome = pick(w.dice("mood of "+s.name), s.faults...)
+	}
+	if p.Type == protocol.Gap && w.refusesGaps && outcome.Accepted() {
+		outcome = callback.Outcome{Status: 400}
 	}
 	taken := outcome.Accepted() || outcome.Fault == lostAck.Fault
 	if p.Type == protocol.Verification {
@@ -151,7 +177,12 @@ func (s *subscriber) receive(p post) callback.Outcome {
 	}
 	w.note("%s: %s%s at %d, status %d, taken %t", s.name, p.Type, p.EventID, n.Position, outcome.Status, taken)
 	if taken {
-		if s.cursor = &p.Cursor; !outcome.Accepted() {
+		s.cursor, s.wentBack = &p.Cursor, late
+		s.moves++
+		if late {
+			w.count("request of a frozen worker arrives late")
+		}
+		if !outcome.Accepted() {
 			w.count("lost acknowledgement")
 		}
 	}
@@ -162,19 +193,19 @@ func (s *subscriber) receive(p post) callback.Outcome {
 		}
 	case !s.checkEnvelope(p, n):
 	case taken:
-		s.take(n)
+		s.take(n, late)
 	case outcome.Connected():
 		s.refused[n] = true
 	}
 	return outcome
 }
 
-func (s *subscriber) take(n *node) {
+func (s *subscriber) take(n *node, late bool) {
 	if _, repeated := s.first[n.said]; repeated {
 		s.w.count("event repeated")
 	} else {
 		s.first[n.said] = time.Now()
-		s.heard = append(s.heard, receipt{n, time.Now()})
+		s.heard = append(s.heard, receipt{n, time.Now(), late})
 		s.w.count("event delivered")
 	}
 	if r := s.w.dice("agent " + n.ID); r.IntN(2) == 0 {

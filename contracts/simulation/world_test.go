@@ -35,6 +35,7 @@ type settings struct {
 	dialect                          protocol.Dialect
 	echoes, lossyGateway, typing     bool
 	key                              string // seals the secrets
+	refusesGaps                      bool   // as a receiver does that knows only events
 	machines                         int    // with two, the store is shared
 	notifies                         bool   // whether a shared store tells of writes
 }
@@ -79,6 +80,7 @@ func newWorld(seed uint64, traced bool) *world {
 		echoes:      pick(r, true, false),
 		typing:      r.IntN(10) == 0,
 		key:         pick(r, "", "", "", "a key"),
+		refusesGaps: r.IntN(4) == 0,
 		machines:    1,
 		notifies:    r.IntN(4) > 0,
 	}

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	cursorVersion = 1
+	plainCursor   = 1
+	unheardCursor = 2
 	cursorBytes   = 1 + 3*8
 )
 
@@ -20,15 +21,26 @@ var cursorEncoding = base64.RawURLEncoding.Strict()
 
 // Cursor is a point in one particular log. Subscribers see it as opaque text.
 type Cursor struct {
-	log   int64
-	point Point
+	log     int64
+	point   Point
+	unheard bool
+}
+
+// Unheard returns the cursor for a reader that may not have heard of a loss before it. Resuming from
+// that is truncated, so the reader learns of the loss even if the server has forgotten it.
+func (c Cursor) Unheard() Cursor {
+	c.unheard = true
+	return c
 }
 
 // Cursor returns the cursor for a point of this log.
 func (l *Log) Cursor(p Point) Cursor { return Cursor{log: l.id, point: p} }
 
 func (c Cursor) String() string {
-	b := append(make([]byte, 0, cursorBytes), cursorVersion)
+	b := append(make([]byte, 0, cursorBytes), plainCursor)
+	if c.unheard {
+		b[0] = unheardCursor
+	}
 	for _, n := range []int64{c.log, int64(c.point.Position), c.point.Check} {
 		b = binary.BigEndian.AppendUint64(b, uint64(n))
 	}
@@ -39,10 +51,10 @@ func (c Cursor) String() string {
 func ParseCursor(text string) (Cursor, error) {
 	if len(text) == cursorEncoding.EncodedLen(cursorBytes) {
 		b, err := cursorEncoding.DecodeString(text)
-		if err == nil && len(b) == cursorBytes && b[0] == cursorVersion {
+		if err == nil && len(b) == cursorBytes && (b[0] == plainCursor || b[0] == unheardCursor) {
 			field := func(i int) int64 { return int64(binary.BigEndian.Uint64(b[1+8*i:])) }
 			if field(1) >= 0 {
-				return Cursor{log: field(0), point: Point{Position(field(1)), field(2)}}, nil
+				return Cursor{log: field(0), point: Point{Position(field(1)), field(2)}, unheard: b[0] == unheardCursor}, nil
 			}
 		}
 	}
@@ -91,6 +103,7 @@ func (l *Log) Resume(ctx context.Context, replay Replay, selection Selection) (S
 		return Start{Point: bounds.Head, Truncated: replay.Cursor != nil}, nil
 	}
 	start, err := l.locate(ctx, replay.Cursor.point)
+	start.Truncated = start.Truncated || replay.Cursor.unheard
 	if err != nil || replay.NotBefore.IsZero() {
 		return start, err
 	}

@@ -32,11 +32,14 @@ func (s *sender) lose(ctx context.Context, through event.Point, giveUps ...GiveU
 // offerGap makes one attempt at an owed gap, and returns the wait before another: forever if none is owed.
 func (s *sender) offerGap(ctx context.Context) (again time.Duration, err error) {
 	progress := &s.sub.Progress
-	// A refresh may have reported the loss meanwhile.
+	// A refresh may have shown meanwhile that the loss was heard of.
 	if err := s.check(ctx); err != nil || !s.sub.OwesGap() || progress.Refused >= progress.Lost.Position {
 		return forever, err
 	}
-	if s.gap.lost != progress.Lost {
+	if grace := s.sub.Began.Add(proofGrace).Sub(s.config.Clock.Now()); grace > 0 && s.sub.owesFromBirth() {
+		return grace, nil
+	}
+	if s.gap.webhook.id == "" || s.gap.lost != progress.Lost {
 		w, err := s.control(protocol.Control{Type: protocol.Gap, Cursor: s.config.Log.Cursor(progress.Lost).String()})
 		if err != nil {
 			return forever, err

@@ -28,6 +28,7 @@ type request struct {
 	secret    signature.Secret
 	ttl       time.Duration
 	replay    event.Replay
+	displaces *displaced // a failing recipient, if the request needs its place
 }
 
 func (s *Service) parse(caller protocol.Caller, params protocol.SubscribeParams) (r request, err error) {

@@ -89,6 +89,8 @@ func (s *Service) pointBefore(ctx context.Context, p event.Position) (event.Poin
 func (s Subscription) rewound(to event.Point, salt string) Subscription {
 	p := &s.Progress
 	switch {
+	case to.Position <= s.Start && s.owesFromBirth():
+		s.Start, p.Lost = to.Position, to
 	case to.Position <= s.Start:
 		s.Start, p.Lost = to.Position, event.Point{}
 	case to.Position < p.Lost.Position:

@@ -58,6 +58,7 @@ type Service struct {
 	notes      notes
 	roster     roster
 	challenges limiter
+	answered   answered
 }
 
 var _ protocol.Events = (*Service)(nil)

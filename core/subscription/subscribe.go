@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/callback"
@@ -25,11 +26,20 @@ func (s *Service) Subscribe(ctx context.Context, caller protocol.Caller, params 
 		return protocol.SubscribeResult{}, err
 	}
 	result, err := s.apply(ctx, r, nil)
-	if !errors.Is(err, errUnverified) {
+	if errors.Is(err, protocol.ResourceExhausted) {
+		var failed error
+		if r.displaces, failed = s.failingRival(ctx, r); failed != nil {
+			return protocol.SubscribeResult{}, failed
+		}
+	}
+	if !errors.Is(err, errUnverified) && r.displaces == nil {
 		return result, err
 	}
 	// The start comes first, so that "now" includes what happens during the challenge.
 	start, err := s.config.Log.Resume(ctx, r.replay, r.selection)
+	if err == nil && r.displaces != nil {
+		start, err = s.inherit(ctx, r, start)
+	}
 	if err != nil {
 		return protocol.SubscribeResult{}, err
 	}
@@ -42,53 +52,76 @@ func (s *Service) Subscribe(ctx context.Context, caller protocol.Caller, params 
 // apply stores the request. The limits are checked inside the change, so that two racing requests
 // cannot both win. start is nil until the challenge has been passed.
 func (s *Service) apply(ctx context.Context, r request, start *event.Start) (result protocol.SubscribeResult, err error) {
-	err = s.change(ctx, func(all []Subscription) (Change, error) {
+	var sub Subscription
+	err = s.change(ctx, func(all []Subscription) (change Change, err error) {
 		now := s.config.Clock.Now().Truncate(time.Millisecond)
 		old, _ := find(all, r.id)
 		if !old.Live(now) {
-			if err := checkRoom(s.live(all), r.selection.Name, s.config.MaxRecipients, s.config.RevokeCommand); err != nil {
+			if change, err = s.makeRoom(all, r, now); err != nil {
 				return Change{}, err
 			}
 		}
 		if start == nil && (!old.Live(now) || old.Secret != r.secret) {
 			return Change{}, errUnverified
 		}
-
 		latest := s.notes.over(old)
-		if old.Live(now) {
-			sub := old.refreshed(r, now)
-			result = s.result(sub, latest.Progress.Done, false)
-			if latest.OwesGap() {
-				sub.Reported = latest.Progress.Lost.Position
-				result = s.result(sub, latest.Progress.Lost, true)
-			}
-			result.DeliveryStatus = latest.deliveryStatus()
-			return Change{Save: []Subscription{sub}}, nil
+		if s.proves(r, latest) {
+			latest.Reported = latest.Progress.Lost.Position
 		}
-		sub := begin(r, start.Point, random.Text(s.config.Random), now)
+		if old.Live(now) {
+			sub = latest.refreshed(r, now)
+			result = s.result(sub, r.replay.Cursor != nil || !s.answered.has(sub.ID, sub.Progress.Lost))
+			result.DeliveryStatus = sub.deliveryStatus()
+			stored := sub
+			stored.Progress = old.Progress // only the sender writes that
+			return Change{Save: []Subscription{stored}}, nil
+		}
+
+		sub = begin(r, start.Point, random.Text(s.config.Random), now)
 		sub.Earlier = latest.passed()
-		// The subscriber's cursor may have passed a loss that it never heard of before it lapsed. Only
-		// the last loss is stored, and others may lie anywhere after the last one that it did hear of.
-		unheard := latest.OwesGap() && start.Position > max(latest.Start, latest.Progress.Told, latest.Reported)
-		result = s.result(sub, start.Point, start.Truncated || unheard)
-		return Change{Save: []Subscription{sub}, Delete: evictions(all, r.id, now)}, nil
+		if start.Truncated || latest.mayHide(start.Position) {
+			sub = sub.bornOwing()
+		}
+		result = s.result(sub, true)
+		change.Save = append(change.Save, sub)
+		return change, nil
 	})
 	if err != nil {
 		return protocol.SubscribeResult{}, err
 	}
+	if result.Truncated {
+		s.answered.add(sub.ID, sub.Progress.Lost)
+	}
 	if result.DeliveryStatus == nil {
 		s.config.Logger.Info("subscribed", "subscription", r.id, "name", r.selection.Name, "host", r.host, "truncated", result.Truncated)
+		if r.displaces != nil {
+			s.config.Logger.Warn("a new callback took the place of a failing one", "subscription", r.id, "old", r.displaces.ID)
+		}
 	}
 	return result, nil
 }
 
-func (s *Service) result(sub Subscription, at event.Point, truncated bool) protocol.SubscribeResult {
-	return protocol.SubscribeResult{
+// makeRoom returns what must change for one more subscription to live, or refuses it.
+func (s *Service) makeRoom(all []Subscription, r request, now time.Time) (Change, error) {
+	change, live := Change{Delete: evictions(all, r.id, now)}, s.live(all)
+	if rival, ok := s.yielded(r.displaces, live); ok {
+		change.Save = []Subscription{rival}
+		live = slices.DeleteFunc(live, func(sub Subscription) bool { return sub.ID == rival.ID })
+	}
+	return change, checkRoom(live, r.selection.Name, s.config.MaxRecipients, s.config.RevokeCommand)
+}
+
+// result describes a subscription. If tell is set, it reports a loss that is owed.
+func (s *Service) result(sub Subscription, tell bool) protocol.SubscribeResult {
+	result := protocol.SubscribeResult{
 		ID:            sub.ID,
 		RefreshBefore: protocol.Time{Time: sub.Expires},
-		Cursor:        s.config.Log.Cursor(at).String(),
-		Truncated:     truncated,
+		Cursor:        s.cursorFor(sub, sub.Progress.Done),
 	}
+	if tell && sub.OwesGap() {
+		result.Cursor, result.Truncated = s.config.Log.Cursor(sub.Progress.Lost).String(), true
+	}
+	return result
 }
 
 // Unsubscribe implements events/unsubscribe. Once it has returned, no new attempt starts.

@@ -53,7 +53,7 @@ type Subscription struct {
 	// keeps a sender from saving progress that it made before the change.
 	Salt  string
 	Start event.Position // where it began, or the earliest place that it was rewound to
-	// Reported is the last loss that a refresh has reported as truncated.
+	// Reported is the last loss of which a truncated result is known to have told the subscriber.
 	Reported event.Position
 	Progress Progress
 	// Earlier is the last unbroken stretch that it passed before it began anew. Only Fates reads it.
@@ -93,7 +93,7 @@ func (s Subscription) Live(now time.Time) bool { return s.State == Active && now
 // Ended reports whether nothing is left to do for the subscription.
 func (s Subscription) Ended() bool { return s.State != Active && s.State != Terminating }
 
-// OwesGap reports whether there is a loss of which the subscriber has not heard.
+// OwesGap reports whether there is a loss of which the subscriber may not have heard.
 func (s Subscription) OwesGap() bool {
 	return s.Progress.Lost.Position > max(s.Progress.Told, s.Reported)
 }

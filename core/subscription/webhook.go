@@ -25,7 +25,11 @@ func (s *Service) control(c protocol.Control) (webhook, error) {
 }
 
 func (s *Service) envelope(sub Subscription, e event.Entry) (webhook, error) {
-	body, err := protocol.Encode(s.config.Log.Envelope(e))
+	envelope := s.config.Log.Envelope(e)
+	if sub.OwesGap() {
+		envelope.Cursor = s.cursorFor(sub, e.Point)
+	}
+	body, err := protocol.Encode(envelope)
 	if !sub.Dialect.Rules().OpaqueWebhookID {
 		return webhook{id: e.ID, body: body}, err
 	}
