@@ -106,3 +106,16 @@ func TestACrashWhileSendingNeedsReview(t *testing.T) {
 		require.Equal(d, 1, d.sends)
 	})
 }
+
+func TestACallThatWasHeldUpPastACleanupDoesNotAnswerAgain(t *testing.T) {
+	runDesk(t, func(d *desk) {
+		found := time.Now()
+		d.reply("hi", tool.Sent)
+		pass(3 * time.Minute)
+		_, err := d.store.PruneReplies(d.Context(), d.question.Position, 1)
+		require.NoError(d, err)
+		_, err = d.ledger.ReplyAsOf(d.Context(), d.question, "hi", found)
+		require.ErrorIs(d, err, tool.WorkerUnavailable)
+		require.Equal(d, 1, d.sends)
+	})
+}

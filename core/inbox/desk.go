@@ -86,6 +86,7 @@ func (d Desk) Reply(ctx context.Context, request tool.ReplyRequest) (tool.Receip
 	if err := (need.Fields{"Ledger": d.Ledger != nil}).Check("inbox.Desk"); err != nil {
 		return tool.Receipt{}, err
 	}
+	asked := need.Clock(d.Clock).Now()
 	entry, payload, err := d.find(ctx, request.EventID)
 	if err != nil {
 		_, orphan, err := d.orphan(ctx, request.EventID, err)
@@ -95,7 +96,7 @@ func (d Desk) Reply(ctx context.Context, request tool.ReplyRequest) (tool.Receip
 		return orphan.Reply(request.Content)
 	}
 	question := reply.Question{EventID: entry.ID, Position: entry.Position, Channel: payload.Channel, Message: payload.Message}
-	return d.Ledger.Reply(ctx, question, request.Content)
+	return d.Ledger.ReplyAsOf(ctx, question, request.Content, asked)
 }
 
 // find treats an event that today's scope does not cover like one that never was.

@@ -19,6 +19,8 @@ const (
 	callBudget  = 25 * time.Second
 	sendBudget  = 20 * time.Second
 	storeBudget = 10 * time.Second
+	// beginWithin is less than the time for which cleanup keeps the reply of an event that it has removed.
+	beginWithin = time.Minute
 	watchPeriod = 50 * time.Millisecond // while another worker is sending
 )
 
@@ -38,8 +40,8 @@ type call struct {
 }
 
 // answer sends the parts in order, and stops at the first one that is failed or uncertain.
-func (l *Ledger) answer(ctx context.Context, question Question, text string) (tool.Receipt, error) {
-	c := &call{Ledger: l, budget: patience.For(l.config.Clock, callBudget), fresh: newEntry(question, text, l.config.Clock.Now())}
+func (l *Ledger) answer(ctx context.Context, question Question, text string, retained time.Time) (tool.Receipt, error) {
+	c := &call{Ledger: l, budget: patience.For(l.config.Clock, callBudget), fresh: newEntry(question, text, retained)}
 	if err := c.review(ctx); err != nil {
 		return tool.Receipt{}, err
 	}
@@ -145,6 +147,12 @@ func (c *call) send(ctx, sendCtx context.Context, claim Part) (more bool, err er
 	return true, nil
 }
 
+// outdated asks the wall clock too, because the monotonic one stands still while a machine sleeps.
+func (c *call) outdated() bool {
+	now, began := c.config.Clock.Now(), c.fresh.Created
+	return max(now.Sub(began), now.Sub(began.Round(0))) > beginWithin
+}
+
 // update changes this call's entry, or refuses if the ledger holds another text.
 func (c *call) update(ctx context.Context, change func(*Entry) error) error {
 	ctx, cancel := clock.WithTimeout(ctx, c.config.Clock, storeBudget)
@@ -152,6 +160,9 @@ func (c *call) update(ctx context.Context, change func(*Entry) error) error {
 	var seen Entry
 	err := c.config.Store.UpdateReply(ctx, c.fresh.EventID, func(e *Entry) error {
 		if !e.fixed() && len(c.fresh.Parts) > 0 && (c.mayRetry || !e.released()) {
+			if c.outdated() {
+				return tool.Refuse(tool.WorkerUnavailable, "the worker was held up for too long to begin the reply")
+			}
 			*e = c.fresh
 			e.Parts = slices.Clone(e.Parts)
 		}

@@ -75,6 +75,12 @@ func (l *Ledger) Doubt() { l.trusted.Store(new(l.config.DiscordClock.Now())) }
 // Reply answers the question with text, unless it has been answered, and returns the record. The
 // end of ctx ends the wait for the result, not the send. A refusal is a *tool.Refusal.
 func (l *Ledger) Reply(ctx context.Context, question Question, text string) (tool.Receipt, error) {
+	return l.ReplyAsOf(ctx, question, text, l.config.Clock.Now())
+}
+
+// ReplyAsOf is Reply for a caller that knew at a certain time that the event was retained. Cleanup may remove
+// the event and its reply soon after, so a call that is held up for long refuses to begin a reply.
+func (l *Ledger) ReplyAsOf(ctx context.Context, question Question, text string, retained time.Time) (tool.Receipt, error) {
 	if err := (need.Fields{"Sender": l.config.Sender != nil}).Check("reply.Config"); err != nil {
 		return tool.Receipt{}, err
 	}
@@ -89,7 +95,7 @@ func (l *Ledger) Reply(ctx context.Context, question Question, text string) (too
 		f = &flight{done: make(chan struct{})}
 		l.flights[key] = f
 		l.busy.Go(func() {
-			f.receipt, f.err = l.answer(context.WithoutCancel(ctx), question, text)
+			f.receipt, f.err = l.answer(context.WithoutCancel(ctx), question, text, retained)
 			l.mu.Lock()
 			delete(l.flights, key)
 			l.mu.Unlock()
