@@ -15,7 +15,7 @@ import (
 
 const (
 	maxBody     = 64 << 10
-	bodyTimeout = 30 * time.Second
+	bodyTimeout = 15 * time.Second
 	formType    = "application/x-www-form-urlencoded"
 )
 

@@ -40,6 +40,7 @@ func NewClient(path, owner string) *Client {
 		},
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: 8,
+		IdleConnTimeout:     20 * time.Second, // before the worker closes it
 	}}
 }
 

@@ -1,6 +1,7 @@
 package socket
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -48,7 +49,8 @@ func NewHandler(worker Worker) http.Handler {
 	router.Post(routeUnsubscribe, handleEvents(worker, func(ctx context.Context, caller protocol.Caller, params protocol.UnsubscribeParams) (none, error) {
 		return none{}, worker.Events.Unsubscribe(ctx, caller, params)
 	}))
-	router.Post(routePoll, handleEvents(worker, worker.Feeds.Poll))
+	// Polls take turns until their answers are written, since each may hold megabytes.
+	router.With(inTurns(maxPolls)).Post(routePoll, handleEvents(worker, worker.Feeds.Poll))
 	router.Post(routeStream, worker.handleStream(worker.Feeds))
 	router.Post(routeTrusted, worker.handleStream(worker.Trusted))
 	router.Post(routeLocate, handle(worker.Logger, func(ctx context.Context, request locateRequest) (tool.Origin, error) {
@@ -82,6 +84,26 @@ func (worker Worker) checkBot(next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// inTurns serves n requests at once. The others wait for as long as their callers do.
+func inTurns(n int) func(http.Handler) http.Handler {
+	turns := make(chan struct{}, n)
+	return func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			request, ok := read[json.RawMessage](w, r) // first, so that a body that never comes holds no turn
+			if !ok {
+				return
+			}
+			select {
+			case turns <- struct{}{}:
+				defer func() { <-turns }()
+				r.Body = io.NopCloser(bytes.NewReader(request))
+				next.ServeHTTP(w, r)
+			case <-r.Context().Done():
+			}
+		})
+	}
 }
 
 func handleEvents[P, R any](worker Worker, call func(context.Context, protocol.Caller, P) (R, error)) http.HandlerFunc {

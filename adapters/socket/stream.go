@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"time"
 
+	"github.com/earshot-mcp/earshot/core/feed"
 	"github.com/earshot-mcp/earshot/core/protocol"
 )
 
@@ -29,15 +31,24 @@ func (worker Worker) handleStream(streamer protocol.Streamer) http.HandlerFunc {
 			defer context.AfterFunc(worker.Stopping, cancel)()
 		}
 		w.Header().Set("Content-Type", "application/jsonl")
-		encoder, flusher := json.NewEncoder(w), http.NewResponseController(w)
+		encoder, controller := json.NewEncoder(w), http.NewResponseController(w)
+		_ = controller.SetWriteDeadline(time.Time{}) // a writer without deadlines has none to lift
 		request.Caller.Principal = worker.Owner
+		watch := &feed.StallWatch{
+			Feeds: worker.Feeds, Caller: request.Caller, Position: request.Params.Position,
+			Cut: func() { _ = controller.SetWriteDeadline(time.Now()) }, // the only way to end a blocked write
+		}
+		defer watch.Start(ctx)()
+		write := func(next line) error {
+			return watch.During(func() error { return errors.Join(encoder.Encode(next), controller.Flush()) })
+		}
 		var broken error
 		err := streamer.Stream(ctx, request.Caller, request.Params, func(notice protocol.Notice) error {
-			broken = errors.Join(encoder.Encode(line{Notice: &notice}), flusher.Flush())
+			broken = write(line{Notice: &notice})
 			return broken
 		})
 		if refusal, ok := errors.AsType[*protocol.Error](err); ok {
-			_ = encoder.Encode(line{End: refusal}) // it fails only if the caller has left
+			_ = write(line{End: refusal}) // it fails only if the caller has left
 		} else if ctx.Err() == nil && broken == nil {
 			worker.Logger.Error("stream failed", "error", err)
 		}

@@ -19,6 +19,9 @@ const botHeader = "Earshot-Bot"
 // maxRequest leaves room for an MCP request of 1 MiB to grow when it is encoded again.
 const maxRequest = 4 << 20
 
+// maxPolls is how many polls the worker answers at once.
+const maxPolls = 4
+
 const (
 	routeList        = "/v1/events/list"
 	routeSubscribe   = "/v1/events/subscribe"

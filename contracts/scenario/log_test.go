@@ -171,3 +171,29 @@ func TestDeliveryBeginsFromTheStoreAndNotFromACommitThatItHasLost(t *testing.T) 
 		e.expect("next")
 	})
 }
+
+func TestAFollowerHoldsLittleDataAndMissesNothing(t *testing.T) {
+	log := openLog(t, memstore.New(), 0)
+	var events []event.Event
+	for i := range 300 {
+		size := []int{10, 20_000, 10, 100_000, 10, 10}[i/50]
+		e := note(fmt.Sprint(i))
+		e.Data = fmt.Appendf(nil, `{"text":"%*s"}`, size, "")
+		events = append(events, e)
+	}
+	_, err := log.AppendAll(t.Context(), events)
+	require.NoError(t, err)
+
+	var at event.Point
+	for int(at.Position) < len(events) {
+		page, err := log.Follow(t.Context(), at)
+		require.NoError(t, err)
+		require.NotEmpty(t, page.Entries)
+		size := 0
+		for _, e := range page.Entries {
+			require.Equal(t, events[at.Position].ID, e.ID)
+			at, size = e.Point, size+len(e.Data)
+		}
+		require.True(t, size <= 64<<10 || len(page.Entries) == 1, "a page of %d bytes", size)
+	}
+}

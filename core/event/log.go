@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/internal/need"
@@ -30,6 +31,8 @@ type Log struct {
 	id     int64
 	grown  wake.Signal
 	tail   tail
+
+	entryBytes atomic.Int64 // the mean size of the data in the last page that Follow read
 
 	turn    chan struct{} // held by the appender that is committing
 	mu      sync.Mutex
@@ -70,7 +73,11 @@ type Page struct {
 
 // Read returns the entries that follow a point; none if the reader has seen everything.
 func (l *Log) Read(ctx context.Context, after Point) (Page, error) {
-	floor, entries, err := l.config.Store.Read(ctx, after.Position, pageSize)
+	return l.read(ctx, after, pageSize)
+}
+
+func (l *Log) read(ctx context.Context, after Point, limit int) (Page, error) {
+	floor, entries, err := l.config.Store.Read(ctx, after.Position, limit)
 	if err != nil {
 		return Page{}, fmt.Errorf("read the log: %w", err)
 	}

@@ -9,11 +9,12 @@ import (
 
 // Follow is Read for a reader that waits on [Log.Grown]. One that keeps up gets the latest commit from
 // memory, in a page that is marked as Last and has no Floor. It must not change the entries.
+// A page holds one entry or at most 64 KiB of data, so a reader that stalls keeps little in memory.
 func (l *Log) Follow(ctx context.Context, after Point) (Page, error) {
 	if entries := l.tail.after(after); len(entries) > 0 && ctx.Err() == nil {
 		return Page{Entries: entries, Last: true}, nil
 	}
-	return l.Read(ctx, after)
+	return l.readFitting(ctx, after)
 }
 
 // tail is this process's latest commit, for as long as that is the end of the log.
@@ -42,7 +43,8 @@ func (t *tail) expect() (committed func(base Point, entries []Entry)) {
 	return func(base Point, entries []Entry) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if t.base, t.entries = base, nil; era != t.era || len(entries) > pageSize {
+		t.base, t.entries = base, nil
+		if n, _ := fit(entries); era != t.era || n < len(entries) {
 			return
 		}
 		t.entries = slices.Clone(entries)

@@ -78,12 +78,19 @@ func (e events) Subscribe(ctx context.Context, caller protocol.Caller, params pr
 	return result, err
 }
 
-// Feeds returns next with streams that end when their grant does.
+// Feeds returns next with polls that are refused, and streams that end, once their grant has ended.
 func (a *Authority) Feeds(next protocol.Feeds) protocol.Feeds { return feeds{next, a} }
 
 type feeds struct {
 	protocol.Feeds
 	authority *Authority
+}
+
+func (f feeds) Poll(ctx context.Context, caller protocol.Caller, params protocol.PollParams) (protocol.PollResult, error) {
+	if err := f.authority.check(ctx, caller); err != nil {
+		return protocol.PollResult{}, err
+	}
+	return f.Feeds.Poll(ctx, caller, params)
 }
 
 func (f feeds) Stream(ctx context.Context, caller protocol.Caller, params protocol.StreamParams, send func(protocol.Notice) error) error {

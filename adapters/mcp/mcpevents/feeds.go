@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/earshot-mcp/earshot/adapters/mcp/internal/sdk"
+	"github.com/earshot-mcp/earshot/core/feed"
 	"github.com/earshot-mcp/earshot/core/protocol"
 )
 
@@ -87,19 +88,25 @@ func (c Config) stream(ctx context.Context, caller protocol.Caller, call sdk.Cal
 	if err := c.checkArguments(params.Name, params.Arguments); err != nil {
 		return nil, err
 	}
+	ctx, cut := context.WithCancel(ctx)
+	defer cut()
 	ctx, stream := call.Open(ctx)
 	if stream == nil {
 		return nil, protocol.Unsupported.Errorf("events/stream works neither in a batch nor on a transport for which events/list names no push; use events/poll")
 	}
 	defer stream.Close()
+	watch := &feed.StallWatch{Feeds: c.Feeds, Caller: caller, Position: params.Position, Cut: cut}
+	defer watch.Start(ctx)()
 	tag := tagged{map[string]json.RawMessage{subscriptionID: stream.ID}}
 	err = c.Feeds.Stream(ctx, caller, params, func(notice protocol.Notice) error {
-		return tell(stream, tag, caller.Dialect, notice)
+		return watch.During(func() error { return tell(stream, tag, caller.Dialect, notice) })
 	})
 	switch refusal, refused := errors.AsType[*protocol.Error](err); {
 	case stream.Cut():
 	case refused && stream.Begun():
-		_ = sdk.Notify(stream, notifications+"terminated", errorParams{tag, refusal.In(caller.Dialect)}) // fails only if the client has gone
+		_ = watch.During(func() error { // fails only if the client has gone
+			return sdk.Notify(stream, notifications+"terminated", errorParams{tag, refusal.In(caller.Dialect)})
+		})
 	case err != nil:
 		return nil, err
 	}

@@ -5,12 +5,9 @@
 package mcphttp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
 	"log/slog"
 	"net/http"
 
@@ -41,13 +38,16 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// Handler serves every revision of MCP at /mcp.
+// Handler serves every revision of MCP at /mcp. It bounds the size of requests and how many are served
+// at once. The time that a client may take is left to the http.Server: set its ReadTimeout and
+// WriteTimeout, neither of which ends a stream.
 func Handler(server *mcp.Server, config Config) http.Handler {
 	config.Logger = sdk.Logger(config.Logger)
 	config.Stopping = cmp.Or(config.Stopping, context.Background())
 	endpoint := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
-		Stateless:    true, // the only mode that serves 2026-07-28 beside the older revisions
-		JSONResponse: true,
+		Stateless:           true, // the only mode that serves 2026-07-28 beside the older revisions
+		JSONResponse:        true,
+		MaxRequestBodyBytes: sdk.MaxRequest,
 		// The SDK's check would refuse a public name that a proxy on the same machine passes on.
 		DisableLocalhostProtection: true,
 		Logger:                     config.Logger,
@@ -64,27 +64,6 @@ func Handler(server *mcp.Server, config Config) http.Handler {
 		config.refuse(w, http.StatusNotFound, "the MCP endpoint is /mcp")
 	})
 	return router
-}
-
-func (c Config) checkBody(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength > sdk.MaxRequest {
-			c.reject(w, http.StatusRequestEntityTooLarge, sdk.TooLarge())
-			return
-		}
-		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, sdk.MaxRequest))
-		switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
-		case tooLarge:
-			c.reject(w, http.StatusRequestEntityTooLarge, sdk.TooLarge())
-		case err != nil:
-			c.refuse(w, http.StatusBadRequest, "the body could not be read to its end")
-		case r.Method == http.MethodPost && !json.Valid(body):
-			c.reject(w, http.StatusBadRequest, sdk.NotJSON())
-		default:
-			r.Body = io.NopCloser(bytes.NewReader(body))
-			sdk.ServeStreams(c.Stopping, next, w, r, body)
-		}
-	})
 }
 
 // refuse answers in plain text.

@@ -9,16 +9,22 @@ import (
 )
 
 const (
-	readTimeout = 30 * time.Second
-	stopGrace   = 5 * time.Second
+	// peerTimeout is how long a peer may take to send a request, to read an answer, or to ask again.
+	peerTimeout   = 25 * time.Second
+	headerTimeout = 10 * time.Second
+	stopGrace     = 5 * time.Second
 )
 
-// Serve serves HTTP until ctx ends, and then gives requests in progress a moment to finish.
+// Serve serves HTTP until ctx ends, and then gives requests in progress a moment to finish. It bounds
+// the connections and the time that a peer may take, but not the time that the handler takes.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, logger *slog.Logger) error {
 	server := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: readTimeout,
-		IdleTimeout:       2 * time.Minute,
+		Handler:           timeWrites(handler),
+		ConnState:         (&connections{open: map[net.Conn]struct{}{}}).track,
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       peerTimeout, // net/http lifts it once the body is read
+		WriteTimeout:      peerTimeout, // for what net/http writes by itself
+		IdleTimeout:       peerTimeout,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
 	}

@@ -90,7 +90,8 @@ func run(ctx context.Context, address, path string) error {
 	if err = errors.Join(err, mcpevents.Attach(server, mcpevents.Config{Events: events, Feeds: feeds})); err != nil {
 		return err
 	}
-	web := &http.Server{Handler: mcphttp.Handler(server, mcphttp.Config{}), ReadTimeout: time.Minute}
+	const timeout = 25 * time.Second // for a request, its answer and an idle connection; a stream outlasts it
+	web := &http.Server{Handler: mcphttp.Handler(server, mcphttp.Config{}), ReadTimeout: timeout, WriteTimeout: timeout}
 	defer web.Close()
 	go func() { log.Print(web.Serve(listener)) }()
 	log.Printf("server ready url=http://%s/mcp", listener.Addr())

@@ -7,9 +7,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
-// MaxRequest is the size of the largest request, in bytes.
-const MaxRequest = 1 << 20
-
 // Rejection is the answer to input that never reaches the SDK, whose own answers quote the input
 // and cannot carry a null id.
 type Rejection struct {
@@ -21,6 +18,16 @@ type Rejection struct {
 // TooLarge answers a request of more than [MaxRequest] bytes.
 func TooLarge() Rejection {
 	return reject(jsonrpc.CodeInvalidRequest, fmt.Sprintf("the request is larger than %d MiB", MaxRequest>>20))
+}
+
+// BatchTooLong answers a batch of more than [MaxBatch] messages.
+func BatchTooLong() Rejection {
+	return reject(jsonrpc.CodeInvalidRequest, fmt.Sprintf("a batch may hold at most %d messages", MaxBatch))
+}
+
+// Busy answers a request that got no seat, and so was not begun.
+func Busy() Rejection {
+	return reject(jsonrpc.CodeInternalError, "the server has too many requests in progress; try again in a moment")
 }
 
 // NotJSON answers a request that cannot be parsed.

@@ -24,6 +24,7 @@ func ConnectLines(ctx context.Context, server *mcp.Server, in io.Reader, out io.
 		incoming: make(chan jsonrpc.Message),
 		answered: make(chan struct{}, 1),
 		writing:  make(chan struct{}, 1),
+		calls:    NewSeats(MaxCalls),
 		owed:     map[jsonrpc.ID]debt{},
 	}
 	c.life, c.end = context.WithCancelCause(ctx)
@@ -40,6 +41,7 @@ type connection struct {
 	in       io.Reader
 	incoming chan jsonrpc.Message
 	answered chan struct{}
+	calls    Seats
 
 	mu   sync.Mutex
 	owed map[jsonrpc.ID]debt
@@ -53,6 +55,7 @@ type debt struct {
 	extra     *mcp.RequestExtra // by which its handler finds its id
 	awaited   bool              // by EOF
 	abandoned bool
+	leave     func() // gives up its seat
 }
 
 // Connect implements mcp.Transport.
@@ -94,8 +97,7 @@ func (c *connection) accept(line []byte) {
 		c.reject(notJSONRPC(line))
 		return
 	}
-	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && !c.owe(request) {
-		c.reject(reject(jsonrpc.CodeInvalidRequest, "the request's id belongs to another that is not yet answered"))
+	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && !c.admit(request) {
 		return
 	}
 	select {
@@ -104,8 +106,34 @@ func (c *connection) accept(line []byte) {
 	}
 }
 
+// admit finds a seat for a call, or rejects it. No input is read meanwhile, so a client that does not
+// read its answers is slowed down.
+func (c *connection) admit(request *jsonrpc.Request) bool {
+	leave, seated := c.calls.Take(c.life, 1)
+	switch {
+	case !seated, c.debts() >= maxOwed:
+		busy := Busy()
+		busy.ID, _ = json.Marshal(request.ID.Raw()) // a string or a number
+		c.reject(busy)
+	case !c.owe(request, leave):
+		c.reject(reject(jsonrpc.CodeInvalidRequest, "the request's id belongs to another that is not yet answered"))
+	default:
+		return true
+	}
+	if seated {
+		leave()
+	}
+	return false
+}
+
+func (c *connection) debts() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.owed)
+}
+
 // owe notes that a request needs an answer, unless its id is taken: the SDK would drop it in silence.
-func (c *connection) owe(request *jsonrpc.Request) bool {
+func (c *connection) owe(request *jsonrpc.Request, leave func()) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if _, taken := c.owed[request.ID]; taken {
@@ -113,8 +141,12 @@ func (c *connection) owe(request *jsonrpc.Request) bool {
 	}
 	extra := &mcp.RequestExtra{}
 	request.Extra = extra
-	// A listen lasts as long as its client, so EOF does not wait for it.
-	c.owed[request.ID] = debt{extra: extra, awaited: request.Method != "subscriptions/listen"}
+	// A listen lasts as long as its client, so it keeps no seat, and EOF does not wait for it.
+	listens := request.Method == "subscriptions/listen"
+	if listens {
+		leave()
+	}
+	c.owed[request.ID] = debt{extra: extra, awaited: !listens, leave: leave}
 	return true
 }
 
@@ -123,6 +155,7 @@ func (c *connection) identify(extra *mcp.RequestExtra) (jsonrpc.ID, bool) {
 	defer c.mu.Unlock()
 	for id, debt := range c.owed {
 		if debt.extra == extra {
+			debt.leave() // the call is about to become a stream
 			return id, true
 		}
 	}
@@ -134,20 +167,20 @@ func (c *connection) listening() context.Context { return c.input }
 func (c *connection) abandon(id jsonrpc.ID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.owed[id] = debt{abandoned: true}
+	c.owed[id] = debt{abandoned: true, leave: func() {}} // a stream has left its seat
 }
 
-// settle reports whether the client still wants the answer.
-func (c *connection) settle(id jsonrpc.ID) (wanted bool) {
+// settle removes a debt, and returns it if there was one.
+func (c *connection) settle(id jsonrpc.ID) (debt, bool) {
 	c.mu.Lock()
-	wanted = !c.owed[id].abandoned
+	settled, found := c.owed[id]
 	delete(c.owed, id)
 	c.mu.Unlock()
 	select {
 	case c.answered <- struct{}{}:
 	default:
 	}
-	return wanted
+	return settled, found
 }
 
 func (c *connection) awaitAnswers() {
@@ -193,8 +226,14 @@ func (c *connection) Read(context.Context) (jsonrpc.Message, error) {
 func (c *connection) Write(_ context.Context, message jsonrpc.Message) error {
 	// Settled before it is written, because the client may reuse the id as soon as it reads it. The
 	// session still waits for this call to return.
-	if response, ok := message.(*jsonrpc.Response); ok && !c.settle(response.ID) {
-		return nil
+	if response, ok := message.(*jsonrpc.Response); ok {
+		settled, found := c.settle(response.ID)
+		if found {
+			defer settled.leave() // an answer takes memory until it is written
+		}
+		if settled.abandoned {
+			return nil
+		}
 	}
 	line, err := jsonrpc.EncodeMessage(message)
 	if err != nil {

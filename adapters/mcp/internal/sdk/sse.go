@@ -61,8 +61,7 @@ func (w *eventWriter) send(ctx context.Context, message []byte) error {
 		defer close(interrupted)
 		_ = controller.SetWriteDeadline(time.Now()) // the only way to end a blocked write
 	})
-	_, err := w.Write(message)
-	err = errors.Join(err, controller.Flush())
+	err := errors.Join(w.writeEvent(message), controller.Flush())
 	if !stop() {
 		<-interrupted
 		if err == nil { // it was not blocked, so the response can still follow
@@ -83,10 +82,17 @@ func (w *eventWriter) Write(message []byte) (int, error) {
 	if !w.streaming {
 		return w.ResponseWriter.Write(message)
 	}
-	if _, err := fmt.Fprintf(w.ResponseWriter, "event: message\ndata: %s\n\n", message); err != nil {
+	// This is the response, and a stream that has ended no longer waits for its reader without limit.
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(lastWriteTimeout))
+	if err := w.writeEvent(message); err != nil {
 		return 0, err
 	}
 	return len(message), nil
+}
+
+func (w *eventWriter) writeEvent(message []byte) error {
+	_, err := fmt.Fprintf(w.ResponseWriter, "event: message\ndata: %s\n\n", message)
+	return err
 }
 
 // Unwrap lets an http.ResponseController flush.

@@ -1,0 +1,78 @@
+package mcphttp_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/earshot-mcp/earshot/adapters/mcp/internal/wiretest"
+	"github.com/earshot-mcp/earshot/adapters/mcp/mcphttp"
+)
+
+func batchOf(n int, format string) string {
+	calls := make([]string, n)
+	for i := range calls {
+		calls[i] = fmt.Sprintf(format, i)
+	}
+	return " [" + strings.Join(calls, ",") + "]"
+}
+
+func TestABatchMayHold32MessagesAndNoMore(t *testing.T) {
+	const list = `{"jsonrpc":"2.0","id":%d,"method":"tools/list"}`
+	var answers []json.RawMessage
+	require.NoError(t, json.Unmarshal(serve(mcphttp.Config{}, post(batchOf(32, list))).Body.Bytes(), &answers))
+	assert.Len(t, answers, 32)
+	for _, n := range []int{33, 20_000} {
+		response := serve(mcphttp.Config{}, post(batchOf(n, list)))
+		require.Equal(t, http.StatusRequestEntityTooLarge, response.Code)
+		assert.Contains(t, response.Body.String(), "at most 32 messages")
+	}
+}
+
+func TestARequestPastTheLimitsWaitsForASeatAndIsThenRefused(t *testing.T) {
+	const wait = `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"wait"}}`
+	for name, c := range map[string]struct {
+		body string
+		room int
+	}{
+		"calls":   {fmt.Sprintf(wait, 1), 64},
+		"batches": {batchOf(32, wait), 2},
+		"large":   {fmt.Sprintf(wait, 1) + strings.Repeat(" ", 64<<10), 8},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			release := make(chan struct{})
+			server := mcp.NewServer(wiretest.Implementation, nil)
+			mcp.AddTool(server, &mcp.Tool{Name: "wait"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
+				<-release
+				return &mcp.CallToolResult{}, nil, nil
+			})
+			endpoint := mcphttp.Handler(server, mcphttp.Config{})
+			var callers sync.WaitGroup
+			call := func(want int) {
+				response := httptest.NewRecorder()
+				endpoint.ServeHTTP(response, post(c.body))
+				assert.Equal(t, want, response.Code, name)
+			}
+			for range c.room {
+				callers.Go(func() { call(http.StatusOK) })
+			}
+			synctest.Wait()
+			call(http.StatusServiceUnavailable)
+
+			callers.Go(func() { call(http.StatusOK) })
+			synctest.Wait()
+			close(release)
+			callers.Wait()
+		})
+	}
+}
