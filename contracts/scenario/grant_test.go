@@ -100,20 +100,6 @@ func TestACodeWorksOnceAndOnlyForItsOwnRequest(t *testing.T) {
 	})
 }
 
-func TestASpentRefreshTokenIsRefusedAndLaterEndsItsGrant(t *testing.T) {
-	runOffice(t, func(o *office) {
-		first := o.login()
-		second, err := o.authority.Refresh(o.Context(), o.issuer, o.client, first.Refresh)
-		require.NoError(o, err)
-		for _, lives := range []bool{true, false} {
-			_, err = o.authority.Refresh(o.Context(), o.issuer, o.client, first.Refresh)
-			assert.ErrorIs(o, err, grant.InvalidGrant)
-			assert.Equal(o, lives, o.works(second))
-			pass(time.Minute)
-		}
-	})
-}
-
 func TestARefreshTokenEndsItsGrantHoweverOftenAThiefHasRefreshed(t *testing.T) {
 	runOffice(t, func(o *office) {
 		steal := func() (own, stolen grant.Tokens) {

@@ -71,7 +71,7 @@ type record struct {
 	Family       string  `json:"family_hash"` // of the part that all its refresh tokens share
 	Refresh      string  `json:"refresh_hash"`
 	Access       []token `json:"access"`
-	Spent        []token `json:"spent"` // refresh tokens, each until a repeat of it is no accident
+	Spent        []spent `json:"spent"` // refresh tokens, each followed by its successor
 }
 
 type token struct {
@@ -147,12 +147,25 @@ func (a *Authority) Announce(ctx context.Context, issuer Issuer) error {
 // Grants returns the grants that have tokens, the oldest first.
 func (a *Authority) Grants(ctx context.Context) (grants []Grant, err error) {
 	b, err := a.read(ctx)
+	return b.withTokens(), err
+}
+
+// Foreign returns the grants that were approved with another access secret than the one with this [KeyOf].
+func (a *Authority) Foreign(ctx context.Context, key string) ([]Grant, error) {
+	b, err := a.read(ctx)
+	if err != nil || b.serves(Issuer{Key: key}) {
+		return nil, err
+	}
+	return b.withTokens(), nil
+}
+
+func (b *book) withTokens() (grants []Grant) {
 	for _, r := range b.Grants {
 		if !r.Renewed.IsZero() {
 			grants = append(grants, r.Grant)
 		}
 	}
-	return grants, err
+	return grants
 }
 
 // End revokes a grant by its id, and reports whether there was one.

@@ -4,63 +4,41 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 )
 
 const (
-	accessLife = time.Hour
-	// A spent refresh token that comes back within raceSpan has lost a race between two calls of its
-	// client. Later, it may have been stolen.
-	raceSpan  = time.Minute
-	maxTokens = 8 // of each kind that a grant remembers
+	accessPrefix = "eat_"
+	accessLife   = time.Hour
+	maxTokens    = 8 // of each kind that a grant remembers
 )
 
 // Exchange implements [Keeper].
 func (a *Authority) Exchange(ctx context.Context, issuer Issuer, exchange Exchange) (Tokens, error) {
 	code := hash(exchange.Code)
+	tokens := Tokens{Access: accessPrefix + a.secret(), Refresh: "ert_" + a.secret() + "." + a.secret()}
 	wanted := func(r record) bool { return r.Code.Hash == code }
-	return a.issue(ctx, issuer, exchange.Client, "ert_"+a.secret(), wanted, func(r *record, now time.Time) (stolen bool, err error) {
+	return a.issue(ctx, issuer, exchange.Client, wanted, func(r *record, now time.Time) (_ Tokens, stolen bool, err error) {
 		switch {
 		case !matches(r.Challenge, exchange.Verifier):
-			return false, InvalidGrant.Errorf("code_verifier does not match the code_challenge")
+			err = InvalidGrant.Errorf("code_verifier does not match the code_challenge")
 		case exchange.Redirect != "" && exchange.Redirect != r.Redirect:
-			return false, InvalidGrant.Errorf("redirect_uri is not the one that the code was sent to")
+			err = InvalidGrant.Errorf("redirect_uri is not the one that the code was sent to")
 		case !now.Before(r.Code.Until):
-			return false, InvalidGrant.Errorf("the code has expired")
+			err = InvalidGrant.Errorf("the code has expired")
 		case !r.Renewed.IsZero():
-			return true, InvalidGrant.Errorf("the code has been used before, so its grant has ended")
+			stolen, err = true, InvalidGrant.Errorf("the code has been used before, so its grant has ended")
 		}
-		return false, nil
+		return tokens, stolen, err
 	})
 }
 
-// Refresh implements [Keeper].
-func (a *Authority) Refresh(ctx context.Context, issuer Issuer, client Credentials, refresh string) (Tokens, error) {
-	hashed, family := hash(refresh), familyOf(refresh)
-	wanted := func(r record) bool { return matches(r.Family, family) }
-	return a.issue(ctx, issuer, client, family, wanted, func(r *record, now time.Time) (stolen bool, err error) {
-		if r.Refresh != hashed {
-			return !now.Before(until(r.Spent, hashed)), InvalidGrant.Errorf("the refresh token has been used before")
-		}
-		r.Spent = remember(r.Spent, token{hashed, now.Add(raceSpan)})
-		return false, nil
-	})
-}
-
-// familyOf returns the secret that begins each refresh token of a grant. By it a spent one is known
-// however old it is, so a thief cannot hide by refreshing often.
-func familyOf(refresh string) string {
-	family, _, _ := strings.Cut(refresh, ".")
-	return family
-}
-
-// issue gives new tokens to the wanted grant if judge agrees, and ends the grant if judge finds it stolen.
+// issue gives the wanted grant the tokens that judge returns, and ends the grant if judge finds it stolen.
 func (a *Authority) issue(
-	ctx context.Context, issuer Issuer, client Credentials, family string,
-	wanted func(record) bool, judge func(*record, time.Time) (stolen bool, err error),
+	ctx context.Context, issuer Issuer, client Credentials,
+	wanted func(record) bool, judge func(*record, time.Time) (_ Tokens, stolen bool, err error),
 ) (Tokens, error) {
-	tokens := Tokens{Access: "eat_" + a.secret(), Refresh: family + "." + a.secret(), ExpiresIn: int(accessLife.Seconds())}
+	var tokens Tokens
 	var theft error
 	err := a.change(ctx, func(b *book, now time.Time) error {
 		r := b.find(wanted)
@@ -70,7 +48,8 @@ func (a *Authority) issue(
 		if err := r.authenticate(client); err != nil {
 			return err
 		}
-		switch stolen, err := judge(r, now); {
+		issued, stolen, err := judge(r, now)
+		switch {
 		case stolen:
 			theft = err
 			b.end(r.ID)
@@ -78,13 +57,16 @@ func (a *Authority) issue(
 		case err != nil:
 			return err
 		}
-		r.Renewed, r.Family, r.Refresh = now, hash(family), hash(tokens.Refresh)
-		r.Access = remember(r.Access, token{hash(tokens.Access), now.Add(accessLife)})
+		tokens = issued
+		access := token{hash(tokens.Access), now.Add(accessLife)}
+		r.Renewed, r.Family, r.Refresh = now, hash(familyOf(tokens.Refresh)), hash(tokens.Refresh)
+		r.Access = remember(slices.DeleteFunc(r.Access, func(t token) bool { return t.Hash == access.Hash }), access)
 		return nil
 	})
 	if err = cmp.Or(err, theft); err != nil {
 		return Tokens{}, err
 	}
+	tokens.ExpiresIn = int(accessLife.Seconds())
 	return tokens, nil
 }
 
@@ -139,6 +121,6 @@ func until(tokens []token, hashed string) time.Time {
 	return time.Time{}
 }
 
-func remember(tokens []token, t token) []token {
+func remember[T any](tokens []T, t T) []T {
 	return append(tokens[max(0, len(tokens)+1-maxTokens):], t)
 }

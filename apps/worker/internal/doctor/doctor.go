@@ -31,6 +31,8 @@ type Finding struct {
 type Report struct {
 	Failures int       `json:"failures"`
 	Findings []Finding `json:"findings"`
+
+	keyWithoutOAuth string // grant.KeyOf the server's access secret, if its settings turn OAuth off
 }
 
 // Examine runs every check whose ground an earlier one has not taken away. An empty path is the default one.

@@ -16,6 +16,7 @@ import (
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
+	"github.com/earshot-mcp/earshot/core/grant"
 )
 
 func (r *Report) settings(source config.Source, serverFile string) (c config.Config, valid bool) {
@@ -115,6 +116,9 @@ func (r *Report) serverSettings(c config.Config, path string) {
 	if err != nil {
 		check.wrongSettings(err, "edit "+path)
 		return
+	}
+	if reader.Text("MCP_PUBLIC_URL") == "" {
+		r.keyWithoutOAuth = grant.KeyOf(reader.Text("DISCORD_MCP_ACCESS_TOKEN"))
 	}
 	if link.Owner != c.Owner {
 		check.fail("the server's MCP_EVENTS_OWNER is not the worker's, so its calls are refused", fmt.Sprintf("set it to %q in %s", c.Owner, path))

@@ -49,6 +49,7 @@ func (r *Report) store(ctx context.Context, c config.Config) {
 		}
 		r.storeIdentity(ctx, c, s)
 		r.storeKey(ctx, c, s)
+		r.oldGrants(ctx, s)
 		r.capacity(ctx, c, s)
 	case errors.Is(err, store.ErrMissing) && !place.IsFile() && fileFilled(ctx, c):
 		check.fail(fmt.Sprintf("%s is empty, but there is a store at %s", place, file),
