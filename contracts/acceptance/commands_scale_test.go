@@ -36,6 +36,7 @@ func TestEventsCommandsOnALargeLog(t *testing.T) {
 		fmt.Sprint("discord_dm_", *storedEvents):     {"events", "list"},
 		fmt.Sprint("discord_dm_", *storedEvents-999): {"events", "list", "--limit", "1000"},
 		fmt.Sprint("discord_dm_", *storedEvents/2):   {"events", "show", fmt.Sprint(*storedEvents / 2)},
+		fmt.Sprintf("%d of ", *storedEvents+1):       {"status"},
 	} {
 		began := time.Now()
 		assert.Contains(t, w.operate(0, args...), want)

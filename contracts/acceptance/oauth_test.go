@@ -284,3 +284,19 @@ func TestCopyStoreCarriesGrantsAndWhatEndsWithThem(t *testing.T) {
 	w.revokeTokens(g)
 	agent.expect("terminated")
 }
+
+func TestDoctorWarnsOfGrantsThatOutliveTheirSecret(t *testing.T) {
+	w := running(t, publicURL)
+	w.logIn()
+	file := w.fileWithMode("server.env", "", 0o600)
+	notes := func(settings ...string) string {
+		return w.diagnoseBy(w.command("worker", settings, "doctor", "--json", "--server-env-file", file)).text("note")
+	}
+	const off = "MCP_PUBLIC_URL="
+	assert.Regexp(t, "grants: .*another access secret live on.* => .*grants revoke", notes(otherSecret, off))
+	assert.NotContains(t, notes("DISCORD_MCP_ACCESS_TOKEN="+bearer, off), "grants:")
+	assert.NotContains(t, notes(otherSecret, publicURL), "grants:")
+
+	w.operate(0, "grants", "revoke", printed[[]listedItem](w, "grants", "list")[0].ID)
+	assert.NotContains(t, notes(otherSecret, off), "grants:")
+}

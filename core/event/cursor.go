@@ -36,6 +36,9 @@ func (c Cursor) Unheard() Cursor {
 // Cursor returns the cursor for a point of this log.
 func (l *Log) Cursor(p Point) Cursor { return Cursor{log: l.id, point: p} }
 
+// Position returns that of the entry before the cursor.
+func (c Cursor) Position() Position { return c.point.Position }
+
 func (c Cursor) String() string {
 	b := append(make([]byte, 0, cursorBytes), plainCursor)
 	if c.unheard {

@@ -17,7 +17,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/protocol"
 )
 
-// Config is what a Service needs. Delivered is optional.
+// Config is what a Service needs. Delivered and Handed are optional.
 type Config struct {
 	Log     *event.Log
 	Catalog event.Catalog
@@ -25,6 +25,8 @@ type Config struct {
 
 	// Delivered is told of each event that is handed to a reader. It must not block.
 	Delivered func(protocol.Envelope)
+	// Handed is told the same, as the way and the event's position. It must not block.
+	Handed func(Way, event.Position)
 }
 
 // Service answers events/poll and events/stream. It is safe for concurrent use.

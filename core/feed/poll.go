@@ -58,7 +58,7 @@ func (s *Service) Poll(ctx context.Context, caller protocol.Caller, params proto
 		}
 	}
 	for _, envelope := range result.Events {
-		s.config.Delivered(envelope)
+		s.handed(ByPoll, envelope)
 	}
 	result.Cursor = s.cursor(at)
 	return result, nil

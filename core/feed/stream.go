@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -35,6 +36,7 @@ type Course struct {
 	// Missed is the last position whose event is marked as missed.
 	Missed      event.Position
 	HeartbeatMs *float64
+	Way         Way // ByStream by default
 }
 
 // Follow is Stream for a caller that chooses the entries by rules of its own.
@@ -100,7 +102,7 @@ func (f *follower) pass(ctx context.Context, e event.Entry) error {
 	if err := f.tell(protocol.Notice{Kind: protocol.EventNotice, Event: &envelope, Missed: e.Position <= f.Missed}); err != nil {
 		return err
 	}
-	f.config.Delivered(envelope)
+	f.handed(cmp.Or(f.Way, ByStream), envelope)
 	return nil
 }
 

@@ -34,7 +34,7 @@ func (t Trusted) Stream(ctx context.Context, _ protocol.Caller, params protocol.
 	if params.MaxAgeMs != nil {
 		span = max(span, now.Sub(replay.NotBefore))
 	}
-	course := feed.Course{Names: []string{params.Name}, HeartbeatMs: params.HeartbeatMs}
+	course := feed.Course{Way: feed.ByChannel, Names: []string{params.Name}, HeartbeatMs: params.HeartbeatMs}
 	if params.Name == "" {
 		course.Names = []string{tool.DMEvent, tool.MentionEvent}
 	}

@@ -174,6 +174,9 @@ func (c *call) update(ctx context.Context, change func(*Entry) error) error {
 		seen.Parts = slices.Clone(e.Parts)
 		return err
 	})
+	if seen.State() == Failed && c.config.Failed != nil { // also after an error: the commit may have gone through
+		c.config.Failed(seen.Position)
+	}
 	if refusal, ok := errors.AsType[*tool.Refusal](err); ok {
 		return refusal
 	}

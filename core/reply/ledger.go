@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/tool"
@@ -28,7 +29,9 @@ type Config struct {
 	DiscordClock message.Clock
 	// Alive reports whether another worker may still be running. Nil says that none is, which holds
 	// when one process at a time has the store.
-	Alive  func(worker string) bool
+	Alive func(worker string) bool
+	// Failed is told the position of an event whose reply Discord has refused. It must not block.
+	Failed func(event.Position)
 	Logger *slog.Logger
 }
 

@@ -20,6 +20,7 @@ const (
 // Publish stores what a worker knows, for commands that run on another machine or after it has stopped.
 // alive tells whether another worker still runs.
 func Publish(ctx context.Context, store document.Store, mine Worker, alive func(run string) bool) error {
+	mine.Unsaved = nil
 	return document.Update(ctx, store, rosterName, func(roster *[]Worker) error {
 		kept, gone := []Worker{mine}, 0
 		for _, other := range *roster {
@@ -65,6 +66,7 @@ func CrewOf(roster []Worker, local *Worker, alive func(run string) bool) Crew {
 	running := []Worker{}
 	if local != nil {
 		running = append(running, *local)
+		running[0].Unsaved = nil
 	}
 	for _, w := range roster {
 		if (local == nil || w.Run != local.Run) && w.Stopped.IsZero() && alive(w.Run) {

@@ -51,6 +51,8 @@ type Worker struct {
 	Gateway  Gateway              `json:"gateway"`
 	Refusals map[inbox.Reason]int `json:"refusals,omitempty"`
 	Streams  []feed.Reader        `json:"streams,omitempty"`
+	// Unsaved is what the worker has yet to add to the stored trail. A roster and a crew leave it out.
+	Unsaved *Trail `json:"unsaved,omitempty"`
 }
 
 func sameStream(a, b feed.Reader) bool { return a.Since.Equal(b.Since) }

@@ -88,7 +88,7 @@ type Config struct {
 	Version, Host string
 	// RevokeCommand is what an operator runs, before an id, to end a subscription.
 	RevokeCommand string
-	// Explain adds the program's own advice to an error, before a status report shows it.
+	// Explain adds the program's own advice to an error, before a status report or a warning shows it.
 	Explain func(error) error
 
 	Clock  clock.Clock // the system's by default

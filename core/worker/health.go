@@ -33,7 +33,7 @@ func (w *Worker) gateway() report.Gateway {
 func (w *Worker) Report() report.Worker {
 	return report.Worker{
 		Run: w.config.Name, Version: w.config.Version, Host: w.config.Host, Started: w.started,
-		Gateway: w.gateway(), Refusals: w.inbox.Refusals(), Streams: w.feeds.Readers(),
+		Gateway: w.gateway(), Refusals: w.inbox.Refusals(), Streams: w.feeds.Readers(), Unsaved: w.tracker.Unsaved(),
 	}
 }
 

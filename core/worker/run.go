@@ -23,7 +23,7 @@ const fullGrace = 3 * time.Second
 // deliveries and replies in flight finish, and only then do the servers and the worker's place on the roll end.
 // A stop that ctx asked for returns nil, unless the last progress could not be saved.
 func (w *Worker) Run(ctx context.Context, servers ...Server) error {
-	stages := []stage{w.attend, untilDone(w.publishNews)}
+	stages := []stage{w.attend, untilDone(w.publishNews), untilDone(w.tracker.Run)}
 	for _, serve := range servers {
 		stages = append(stages, stage(serve))
 	}

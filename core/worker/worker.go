@@ -44,6 +44,7 @@ type Worker struct {
 	subscriptions *subscription.Service
 	feeds         *feed.Service
 	grants        *grant.Authority
+	tracker       *report.Tracker
 }
 
 // Open checks the Config, claims the store for its bot and owner, and returns a Worker that is ready to run.
@@ -66,6 +67,7 @@ func Open(ctx context.Context, config Config) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.tracker = report.NewTracker(config.Store, config.Clock, config.Logger)
 	w.assembleReplies()
 	w.assembleDelivery(unsealed)
 	return w, nil
@@ -73,7 +75,7 @@ func Open(ctx context.Context, config Config) (*Worker, error) {
 
 func (w *Worker) openIntake(ctx context.Context) (err error) {
 	c := w.config
-	w.log, err = event.Open(ctx, event.Config{Store: c.Store, Clock: c.Clock, Random: c.Random, Capacity: c.MaxRecords})
+	w.log, err = event.Open(ctx, event.Config{Store: &gauge{Store: c.Store, config: c}, Clock: c.Clock, Random: c.Random, Capacity: c.MaxRecords})
 	if err != nil {
 		return err
 	}
@@ -98,7 +100,7 @@ func (w *Worker) assembleReplies() {
 	c := w.config
 	replies := reply.Config{
 		Store: c.Store, Sender: c.Discord, History: c.Discord, Clock: c.Clock, DiscordClock: c.Discord,
-		Bot: c.Scope.Bot, Worker: c.Name, Logger: c.Logger,
+		Bot: c.Scope.Bot, Worker: c.Name, Failed: w.tracker.Failed, Logger: c.Logger,
 	}
 	if w.sharing != nil {
 		replies.Alive = w.sharing.member.Alive
@@ -118,11 +120,13 @@ func (w *Worker) assembleDelivery(store subscription.Store) {
 	if w.sharing != nil {
 		delivery.Lag = SharedLag
 	}
+	feeds := feed.Config{Log: w.log, Catalog: delivery.Catalog, Clock: c.Clock, Handed: w.tracker.Handed}
 	if !c.NoTyping && !c.Policy.Preview {
-		delivery.Delivered = w.typing.Delivered
+		feeds.Delivered = w.typing.Delivered
 	}
+	delivery.Delivered = w.trackWebhooks(feeds.Delivered)
 	w.subscriptions = subscription.NewService(delivery)
-	w.feeds = feed.NewService(feed.Config{Log: w.log, Catalog: delivery.Catalog, Clock: c.Clock, Delivered: delivery.Delivered})
+	w.feeds = feed.NewService(feeds)
 	w.grants = grant.NewAuthority(grant.Config{
 		Store: c.Store, Subscriptions: w.subscriptions, Clock: c.Clock, Random: c.Random, Logger: c.Logger,
 	})

@@ -3,6 +3,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/operator"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/show"
+	"github.com/earshot-mcp/earshot/core/feed"
 	"github.com/earshot-mcp/earshot/core/reply"
 	"github.com/earshot-mcp/earshot/core/subscription"
 )
@@ -45,7 +47,7 @@ func (command eventsListCommand) describe(page *show.Page, events []operator.Eve
 		page.Line(show.Plain("No events are recorded. `%s status` counts the messages that were refused.", program.Name()))
 		return
 	}
-	header := []string{"EVENT", "RECORDED", "AUTHOR", "WEBHOOKS", "REPLY"}
+	header := []string{"EVENT", "RECORDED", "AUTHOR", "DELIVERY", "REPLY"}
 	if command.Text {
 		header = append(header, "TEXT")
 	}
@@ -60,14 +62,33 @@ func (command eventsListCommand) describe(page *show.Page, events []operator.Eve
 		if e.Reply != nil {
 			answer = partCell(e.Reply.State)
 		}
-		rows = append(rows, []show.Cell{show.Plain("%s", e.ID), when, show.Plain("%s", e.Author), outcomesCell(e.Deliveries), answer, show.Plain("%s", e.Text)})
+		rows = append(rows, []show.Cell{show.Plain("%s", e.ID), when, show.Plain("%s", e.Author), deliveryCell(e), answer, show.Plain("%s", e.Text)})
 	}
 	page.Table(header, rows)
 }
 
-// outcomesCell names each outcome once, in the tone of the worst.
-func outcomesCell(deliveries []operator.Delivery) show.Cell {
-	var words []string
+// deliveryCell names the webhooks' outcomes, and the readers that no subscription accounts for.
+func deliveryCell(e operator.Event) show.Cell {
+	switch {
+	case len(e.Deliveries) == 0 && e.Taken:
+		return show.Good("%s had it", takers(e.TakenBy))
+	case len(e.Feeds()) > 0:
+		return outcomesCell(e.Deliveries, takers(e.Feeds())+" had it")
+	}
+	return outcomesCell(e.Deliveries)
+}
+
+// takers names the ways by which agents got an event. The trail forgets those before it forgets the fact.
+func takers(ways []feed.Way) string {
+	names := make([]string, len(ways))
+	for i, way := range ways {
+		names[i] = "a " + string(way)
+	}
+	return cmp.Or(strings.Join(names, " and "), "an agent")
+}
+
+// outcomesCell names each outcome once after the given words, in the tone of the worst.
+func outcomesCell(deliveries []operator.Delivery, words ...string) show.Cell {
 	tone := show.Plain
 	for _, o := range outcomes {
 		if slices.ContainsFunc(deliveries, func(d operator.Delivery) bool { return d.Outcome == o.Outcome }) {
@@ -102,7 +123,8 @@ type eventsShowCommand struct {
 }
 
 func (eventsShowCommand) Help() string {
-	return "Delivered means that a webhook was acknowledged, not that the agent acted. Readers by poll or stream leave no record."
+	return "Delivered means that a webhook was acknowledged, not that the agent acted. " +
+		"A poll, stream or channel acknowledges nothing: it had an event once the worker handed that over."
 }
 
 func (command eventsShowCommand) Run(ctx context.Context, cli *cli) error {
@@ -133,9 +155,14 @@ func describeMessage(page *show.Page, e operator.Event) {
 }
 
 func describeDeliveries(page *show.Page, e operator.Event) {
-	page.Title("Webhooks")
+	page.Title("Delivery")
+	if e.Taken {
+		page.Line(show.Good("It was handed over: %s had it.", takers(e.TakenBy)))
+	} else {
+		page.Line(show.Plain("No agent is known to have had it."))
+	}
 	if len(e.Deliveries) == 0 {
-		page.Line(show.Plain("There is no subscription to %s. Readers by poll or stream leave no record.", e.Name))
+		page.Line(show.Plain("There is no subscription to %s.", e.Name))
 	}
 	var rows [][]show.Cell
 	for _, d := range e.Deliveries {

@@ -73,8 +73,8 @@ func describeStatus(page *show.Page, s operator.Status) {
 	describeLosses(page, s)
 	page.Title("Replies")
 	reviewListCommand{}.describe(page, s.Review)
-	if n := s.Failed.Count; n > 0 {
-		page.Line(show.Bad("Refused by Discord: %d.", n), show.Plain("Mend the cause; `%s review release ID` then allows another try.", program.Name()))
+	if s.Failed.Count > 0 {
+		page.Line(show.Bad("Refused by Discord: %s.", counted(s.Failed)), show.Plain("Mend the cause; `%s review release ID` then allows another try.", program.Name()))
 		for _, f := range s.Failed.Last {
 			page.Line(show.Plain("  %s  %s", f.EventID, f.Reason))
 		}
@@ -123,23 +123,30 @@ func capacityCell(s operator.Status) show.Cell {
 	switch used := fmt.Sprintf("%d of %d events", s.Events, s.Capacity); {
 	case s.Events >= s.Capacity:
 		return show.Bad("%s: full; %s", used, fix)
-	case s.Events >= s.Capacity/10*8:
+	case s.NearlyFull:
 		return show.Warn("%s: the worker stops when it is full; %s", used, fix)
 	default:
 		return show.Plain("%s", used)
 	}
 }
 
+func counted[T any](t operator.Tally[T]) string {
+	if t.More {
+		return fmt.Sprint(t.Count, " or more")
+	}
+	return fmt.Sprint(t.Count)
+}
+
 func describeLosses(page *show.Page, s operator.Status) {
-	if s.GivenUp.Count+s.Undelivered.Count+s.Gaps == 0 {
+	switch {
+	case s.GivenUp.Count+s.Undelivered.Count+s.Gaps > 0:
+	case s.Undelivered.More:
+		page.Line(show.Good("Nothing was given up, and none of the latest events was left undelivered."))
+	default:
 		page.Line(show.Good("Nothing was given up or left undelivered."))
 	}
 	if given := s.GivenUp; given.Count > 0 {
-		count := fmt.Sprint(given.Count)
-		if given.More {
-			count += " or more"
-		}
-		page.Line(show.Bad("Given up: %s.", count), show.Plain("Mend the receiver, then run `%s subscriptions rewind ID --to EVENT`.", program.Name()))
+		page.Line(show.Bad("Given up: %s.", counted(given)), show.Plain("Mend the receiver, then run `%s subscriptions rewind ID --to EVENT`.", program.Name()))
 		var rows [][]show.Cell
 		for _, g := range given.Last {
 			reason := show.Plain("%s", g.Reason)
@@ -150,10 +157,17 @@ func describeLosses(page *show.Page, s operator.Status) {
 		}
 		page.Table(nil, rows)
 	}
-	if n := s.Undelivered.Count; n > 0 {
-		page.Line(show.Warn("Never delivered: %d of the last %d.", n, s.Recent), show.Plain("No webhook was subscribed and nobody answered; poll and push leave no record."))
+	if s.Undelivered.Count > 0 {
+		page.Line(show.Warn("Never delivered: %s.", counted(s.Undelivered)),
+			show.Plain("No webhook, stream, poll or channel is known to have had them, and nobody answered."))
 		for _, id := range s.Undelivered.Last {
 			page.Line(show.Plain("  %s", id))
+		}
+	}
+	if n := s.Unanswered.Count; n > 0 {
+		page.Line(show.Plain("Handed over and not answered: %d of the last %d. If an answer is due, look at the agent.", n, s.Recent))
+		for _, h := range s.Unanswered.Last {
+			page.Line(show.Plain("  %s  %s had it", h.EventID, takers(h.TakenBy)))
 		}
 	}
 	if s.Gaps > 0 {

@@ -80,6 +80,8 @@ func explain(err error, c config.Config) error {
 	switch {
 	case errors.Is(err, event.ErrFull):
 		return program.Lasting(fmt.Errorf("the store holds its limit of %d events; raise MCP_EVENTS_MAX_RECORDS or lower MCP_EVENTS_RETENTION_DAYS, and backfill recovers what was missed", c.MaxRecords))
+	case errors.Is(err, worker.ErrNearlyFull):
+		return fmt.Errorf("%w; raise MCP_EVENTS_MAX_RECORDS or lower MCP_EVENTS_RETENTION_DAYS", err)
 	case errors.Is(err, inbox.ErrForeignStore):
 		place := "MCP_EVENTS_STATE_DIR"
 		if c.OwnStore != nil {

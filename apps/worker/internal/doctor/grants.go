@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/core/document"
 	"github.com/earshot-mcp/earshot/core/grant"
 )
@@ -23,6 +24,6 @@ func (r *Report) oldGrants(ctx context.Context, s document.Store) {
 		check.note(
 			fmt.Sprintf("OAuth grants that were approved with another access secret live on, with their subscriptions: %d. "+
 				"A server without MCP_PUBLIC_URL does not end them", len(old)),
-			"unless a second server has that secret, run earshot-worker grants list, and earshot-worker grants revoke ID for each")
+			"unless a second server has that secret, end each with "+program.Name()+" grants revoke ID; grants list has the ids")
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/report"
 	"github.com/earshot-mcp/earshot/core/seal"
 	"github.com/earshot-mcp/earshot/core/transfer"
 )
@@ -179,7 +180,7 @@ func (r *Report) capacity(ctx context.Context, c config.Config, s store.Store) {
 		check.fail(err.Error(), damaged)
 	case len(youngest) > 0 && time.Since(youngest[0].Recorded) < c.Retention:
 		check.fail(held+", and cleanup cannot make room, so the worker stops", fix)
-	case bounds.Events >= c.MaxRecords*8/10:
+	case report.NearlyFull(bounds.Events, c.MaxRecords):
 		check.note(held+"; the worker stops when cleanup can make no more room", fix)
 	default:
 		check.pass("%s", held)

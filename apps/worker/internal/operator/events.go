@@ -7,14 +7,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/earshot-mcp/earshot/apps/internal/program"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/feed"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/protocol"
 	"github.com/earshot-mcp/earshot/core/reply"
+	"github.com/earshot-mcp/earshot/core/report"
 	"github.com/earshot-mcp/earshot/core/subscription"
 )
 
@@ -30,7 +34,29 @@ type Event struct {
 	Authorized bool       `json:"authorized"` // by today's settings
 	Text       string     `json:"text,omitempty"`
 	Deliveries []Delivery `json:"deliveries"`
+	Taken      bool       `json:"taken"` // by any agent
+	TakenBy    []feed.Way `json:"taken_by,omitempty"`
 	Reply      *Reply     `json:"reply"`
+}
+
+// Feeds returns the ways, other than a webhook, by which agents got the event.
+func (e Event) Feeds() []feed.Way {
+	return slices.DeleteFunc(slices.Clone(e.TakenBy), func(way feed.Way) bool { return way == report.ByWebhook })
+}
+
+// records is where the fate of events is written down.
+type records struct {
+	subscriptions []subscription.Subscription
+	trail         report.Trail
+}
+
+func (o *Installation) recordsThrough(ctx context.Context, p event.Position) (known records, err error) {
+	if known.subscriptions, err = o.Subscriptions.Settled(ctx, p); err != nil {
+		return known, err
+	}
+	live, _ := admin.Ask(ctx, o.Config.StateDir) // without an answer, the stored trail is all that is known
+	known.trail, err = report.ReadTrail(ctx, o.Store, live.Unsaved)
+	return known, err
 }
 
 // Delivery is an event's fate with one subscription.
@@ -54,10 +80,10 @@ func (o *Installation) Events(ctx context.Context, limit int, withText bool) ([]
 	if err != nil {
 		return nil, err
 	}
-	all, err := o.Subscriptions.Settled(ctx, bounds.Head.Position)
+	known, err := o.recordsThrough(ctx, bounds.Head.Position)
 	events := make([]Event, len(entries))
 	for i := 0; err == nil && i < len(entries); i++ {
-		events[i], err = o.describeEvent(ctx, entries[i], all, withText)
+		events[i], err = o.describeEvent(ctx, entries[i], known, withText)
 	}
 	return events, err
 }
@@ -68,11 +94,11 @@ func (o *Installation) Event(ctx context.Context, id string, withText bool) (Eve
 	if err != nil {
 		return Event{}, err
 	}
-	all, err := o.Subscriptions.Settled(ctx, entry.Position)
+	known, err := o.recordsThrough(ctx, entry.Position)
 	if err != nil {
 		return Event{}, err
 	}
-	return o.describeEvent(ctx, entry, all, withText)
+	return o.describeEvent(ctx, entry, known, withText)
 }
 
 func (o *Installation) findEvent(ctx context.Context, given string) (event.Entry, error) {
@@ -91,7 +117,7 @@ func (o *Installation) findEvent(ctx context.Context, given string) (event.Entry
 		"`"+program.Name()+" status` counts refusals by their reason", given)
 }
 
-func (o *Installation) describeEvent(ctx context.Context, entry event.Entry, all []subscription.Subscription, withText bool) (Event, error) {
+func (o *Installation) describeEvent(ctx context.Context, entry event.Entry, known records, withText bool) (Event, error) {
 	selection, refusal := o.Catalog.Select(o.Config.Owner, entry.Name, nil)
 	e := Event{
 		ID: entry.ID, Gap: entry.IsGap(), Name: entry.Name, Written: entry.Time, Recorded: entry.Recorded,
@@ -109,7 +135,8 @@ func (o *Installation) describeEvent(ctx context.Context, entry event.Entry, all
 		e.Text = payload.Text
 	}
 
-	fates, err := o.Subscriptions.Fates(ctx, all, entry)
+	e.Taken, e.TakenBy = known.trail.Taken.Has(entry.Position), known.trail.TakenBy(entry.Position)
+	fates, err := o.Subscriptions.Fates(ctx, known.subscriptions, entry)
 	if err != nil {
 		return e, err
 	}
@@ -120,6 +147,9 @@ func (o *Installation) describeEvent(ctx context.Context, entry event.Entry, all
 		}
 		if fate.Outcome == subscription.Pending {
 			d.Reason = fate.Subscription.Progress.LastError
+		}
+		if fate.Outcome == subscription.Delivered && !slices.Contains(e.TakenBy, report.ByWebhook) {
+			e.Taken, e.TakenBy = true, append(e.TakenBy, report.ByWebhook)
 		}
 		e.Deliveries = append(e.Deliveries, d)
 	}

@@ -5,7 +5,6 @@ package operator
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
@@ -15,7 +14,6 @@ import (
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/lease"
 	"github.com/earshot-mcp/earshot/core/protocol"
-	"github.com/earshot-mcp/earshot/core/reply"
 	"github.com/earshot-mcp/earshot/core/report"
 	"github.com/earshot-mcp/earshot/core/subscription"
 )
@@ -23,7 +21,6 @@ import (
 // These keep a status quick however much is stored.
 const (
 	maxGiveUps = 1000
-	maxRecent  = 100
 	maxListed  = 5
 )
 
@@ -36,15 +33,17 @@ type Status struct {
 	Store        string          `json:"store"`
 	Events       int             `json:"events"`
 	Capacity     int             `json:"capacity"`
+	NearlyFull   bool            `json:"nearly_full"`
 
 	Subscriptions []Subscription `json:"subscriptions"`
 	Streams       int            `json:"streams"`
 	Contested     []string       `json:"contested"` // the event types on which two agents may act
 
 	GivenUp     Tally[GiveUp]   `json:"given_up"`
-	Undelivered Tally[string]   `json:"never_delivered"` // among the recent entries
-	Gaps        int             `json:"gaps"`            // among the recent entries
-	Failed      Tally[Failure]  `json:"failed_replies"`  // among the recent entries
+	Undelivered Tally[string]   `json:"never_delivered"`
+	Unanswered  Tally[Handover] `json:"unanswered"` // among the recent entries
+	Gaps        int             `json:"gaps"`
+	Failed      Tally[Failure]  `json:"failed_replies"`
 	Recent      int             `json:"recent"`
 	Review      []UnsettledPart `json:"review"`
 
@@ -72,12 +71,6 @@ type GiveUp struct {
 	Time         time.Time       `json:"time"`
 }
 
-// Failure is a reply that Discord refused.
-type Failure struct {
-	EventID string `json:"eventId"`
-	Reason  string `json:"reason"`
-}
-
 // Status gathers from the store and from the workers.
 func (o *Installation) Status(ctx context.Context) (s Status, err error) {
 	crew, err := o.crew(ctx)
@@ -90,7 +83,7 @@ func (o *Installation) Status(ctx context.Context) (s Status, err error) {
 	}
 	s = Status{
 		Running: crew.Running, Gateway: report.Down, Workers: crew.Workers, Store: store.Of(o.Config).String(), Events: bounds.Events, Capacity: o.Config.MaxRecords,
-		Refusals: crew.Refusals(), Hints: map[inbox.Reason]string{},
+		NearlyFull: report.NearlyFull(bounds.Events, o.Config.MaxRecords), Refusals: crew.Refusals(), Hints: map[inbox.Reason]string{},
 	}
 	for i, w := range crew.Workers {
 		if s.Streams += len(w.Streams); i == 0 {
@@ -106,10 +99,11 @@ func (o *Installation) Status(ctx context.Context) (s Status, err error) {
 	if s.Review, err = o.UnsettledParts(ctx, false); err != nil {
 		return s, err
 	}
-	all, err := o.Subscriptions.Settled(ctx, bounds.Head.Position)
+	known, err := o.recordsThrough(ctx, bounds.Head.Position)
 	if err != nil {
 		return s, err
 	}
+	all := known.subscriptions
 	s.Subscriptions = describeSubscriptions(all, bounds.Head.Position)
 	var subscribed []string
 	for _, sub := range all {
@@ -121,7 +115,7 @@ func (o *Installation) Status(ctx context.Context) (s Status, err error) {
 	if s.GivenUp, err = o.giveUps(ctx, all, bounds.Floor.Position); err != nil {
 		return s, err
 	}
-	return s, o.lookAtRecent(ctx, &s, all, bounds.Head.Position)
+	return s, o.findLosses(ctx, &s, known, bounds)
 }
 
 func (o *Installation) crew(ctx context.Context) (report.Crew, error) {
@@ -149,34 +143,4 @@ func (o *Installation) giveUps(ctx context.Context, all []subscription.Subscript
 	counted := tally(standing)
 	counted.More = len(stored) == maxGiveUps
 	return counted, err
-}
-
-// lookAtRecent finds the gaps, the failed replies, and the events that no webhook has got or will get and that nobody answered.
-func (o *Installation) lookAtRecent(ctx context.Context, s *Status, all []subscription.Subscription, head event.Position) error {
-	_, entries, err := o.Store.Read(ctx, max(head-maxRecent, 0), maxRecent)
-	if err != nil {
-		return err
-	}
-	var undelivered []string
-	var failed []Failure
-	for _, entry := range entries {
-		e, err := o.describeEvent(ctx, entry, all, false)
-		if err != nil {
-			return err
-		}
-		served := slices.ContainsFunc(e.Deliveries, func(d Delivery) bool {
-			return d.Outcome == subscription.Delivered || d.Outcome == subscription.Pending || d.Outcome == subscription.GivenUp
-		})
-		switch {
-		case e.Gap:
-			s.Gaps++
-		case e.Authorized && !served && e.Reply == nil:
-			undelivered = append(undelivered, e.ID)
-		case e.Reply != nil && e.Reply.State == reply.Failed:
-			i := slices.IndexFunc(e.Reply.Parts, func(p Part) bool { return p.State == reply.Failed })
-			failed = append(failed, Failure{e.ID, e.Reply.Parts[i].Reason})
-		}
-	}
-	s.Recent, s.Undelivered, s.Failed = len(entries), tally(undelivered), tally(failed)
-	return nil
 }
