@@ -43,7 +43,7 @@ type Client struct {
 	pooled, fresh *http.Transport
 	pace          *rate.Limiter
 	limits        limits
-	skew          skew
+	skew          message.Skew
 	directory     directory
 
 	tokenGood   context.Context // ends at the first 401
@@ -120,7 +120,7 @@ func New(cfg Config) (*Client, error) {
 
 // Now returns Discord's time: the local clock, corrected only as far as the Date headers of the
 // latest answers require.
-func (c *Client) Now() time.Time { return time.Now().Add(c.skew.correction()) }
+func (c *Client) Now() time.Time { return c.skew.At(time.Now()) }
 
 // Unauthorized is closed at the first 401. No request is made after that.
 func (c *Client) Unauthorized() <-chan struct{} { return c.tokenGood.Done() }

@@ -61,7 +61,7 @@ func (c *Client) do(ctx context.Context, r call) ([]byte, error) {
 		discordgo.WithContext(ctx), discordgo.WithClient(&http.Client{Transport: ex}))
 
 	if date, err := http.ParseTime(ex.header.Get("Date")); err == nil {
-		c.skew.observe(date, asked, time.Now())
+		c.skew.Observe(date, asked, time.Now())
 	}
 	wait := c.limits.observe(b, ex.status, ex.header, body)
 	if err == nil {

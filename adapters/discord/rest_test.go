@@ -127,23 +127,6 @@ func TestNowFollowsTheDateHeader(t *testing.T) {
 	}
 }
 
-func TestTheClockIsCorrectedNoFurtherThanTheAnswersRequire(t *testing.T) {
-	const ms = time.Millisecond
-	date := time.Unix(1_800_000_000, 0)
-	var s skew
-	for _, step := range []struct{ local, want time.Duration }{
-		{900 * ms, 0},           // within the second that Date names
-		{-5000 * ms, 5000 * ms}, // we are behind
-		{-5400 * ms, 5400 * ms}, // by at least this much
-		{-5100 * ms, 5400 * ms}, // which a vaguer answer does not undo
-		{3000 * ms, -2000 * ms}, // our clock was set forward
-		{0, 0},                  // and then set right
-	} {
-		s.observe(date, date.Add(step.local), date.Add(step.local))
-		require.Equal(t, step.want, s.correction())
-	}
-}
-
 func TestAMemoStaysBoundedAndKeepsTheNewest(t *testing.T) {
 	var m memo[int, bool]
 	for i := range memoSize + 10 {

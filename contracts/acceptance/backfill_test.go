@@ -181,10 +181,11 @@ func TestHistoryThatBecameUnreadableGivesOneGap(t *testing.T) {
 	}
 }
 
-func TestIdleAndNeverReadableChannelsGiveNoGap(t *testing.T) {
+func TestIdleAndNeverVisibleChannelsGiveNoGap(t *testing.T) {
 	w := newWorld(t, "MCP_EVENTS_BACKFILL=1h")
 	d := w.discord
 	hidden, pastless, closing := d.AddChannel(discordtest.Channel{}), d.AddChannel(discordtest.Channel{}), d.AddChannel(discordtest.Channel{})
+	d.OmitHiddenChannels(false) // only a list that has the closed channel can tell that it was idle
 	d.DenyView(hidden)
 	d.DenyHistory(pastless)
 	w.startServer()
@@ -192,7 +193,6 @@ func TestIdleAndNeverReadableChannelsGiveNoGap(t *testing.T) {
 	direct, guild := w.subscriber(dms), w.subscriber(mentions)
 	w.outage(func() {
 		w.write(hidden, 1)
-		w.write(pastless, 1)
 		d.DenyView(closing)
 		w.pass(2 * time.Hour)
 	})
@@ -200,6 +200,18 @@ func TestIdleAndNeverReadableChannelsGiveNoGap(t *testing.T) {
 	direct.expect(w.dm("live"))
 	guild.expect(w.mention(d.ChannelID, "live"))
 	assert.NotContains(t, w.worker.Log(), "gap recorded")
+}
+
+func TestAMentionDuringAnOutageWhereTheBotMayOnlyViewIsAGapAndALogLine(t *testing.T) {
+	w := newWorld(t)
+	d := w.discord
+	d.DenyHistory(d.ChannelID)
+	w.startServer()
+	w.startWorker()
+	agent := w.subscriber(mentions)
+	w.outage(func() { w.write(d.ChannelID, 1) })
+	w.await("gap recorded", d.ChannelID, "not read its history")
+	agent.expect("gap", w.mention(d.ChannelID, "live"))
 }
 
 func TestNoneOf500IdleChannelsIsRead(t *testing.T) {

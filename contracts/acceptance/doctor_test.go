@@ -251,6 +251,7 @@ func TestDoctorOnlyNotesWhatMayBeMeant(t *testing.T) {
 	onlyOn(t, sqlite)
 	w := newWorld(t)
 	d := w.discord
+	d.OmitHiddenChannels(false)
 	d.DenyView(d.AddChannel(discordtest.Channel{Name: "staff\x1b[2J"}))
 	d.DenySend(d.AddChannel(discordtest.Channel{Name: "news"}))
 	d.SetSessionStarts(300, time.Hour)

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
@@ -14,7 +13,6 @@ const tag = "<@10> "
 
 // guild is a small Discord: the author's DM and one guild.
 type guild struct {
-	clock.System
 	mu       sync.Mutex
 	channels []message.Channel
 	threads  []message.Channel
@@ -22,6 +20,17 @@ type guild struct {
 	faults   map[message.ID]*message.Fault // of reading history
 	dmClosed bool
 	requests int
+	ahead    time.Duration // how wrong Now is, for as long as the count of requests stays at aheadAt
+	aheadAt  int
+}
+
+func (g *guild) Now() time.Time {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.requests == g.aheadAt {
+		return time.Now().Add(g.ahead)
+	}
+	return time.Now()
 }
 
 func newGuild() *guild {

@@ -16,9 +16,13 @@ type discord struct {
 	messages []*said
 	lastID   message.ID
 
-	faultsUntil time.Time
-	faultShare  float64
-	cutUntil    time.Time
+	faultsUntil  time.Time
+	faultShare   float64
+	cutUntil     time.Time
+	blockedUntil time.Time // by the edge network
+
+	access     map[message.ID]*access // by channel; its threads share it
+	archivings map[message.ID][]time.Time
 }
 
 // said is a message, and what the model knows of it.
@@ -28,12 +32,16 @@ type said struct {
 	name    string // of the event that it must become, if it is authorized
 	dropped bool   // by the gateway, within a session
 	deleted bool
+	unseen  bool    // the bot could not view its channel when it was written
 	logged  []*node // more than one after a restore
 	replies []*said
 }
 
 func newDiscord(w *world) *discord {
-	return &discord{w: w, channels: []*message.Channel{{ID: 40}, {ID: 41}}}
+	return &discord{
+		w: w, channels: []*message.Channel{{ID: 40}, {ID: 41}},
+		access: map[message.ID]*access{40: {}, 41: {}}, archivings: map[message.ID][]time.Time{},
+	}
 }
 
 func (d *discord) newID() message.ID {
@@ -76,6 +84,7 @@ func (d *discord) archive(id message.ID) {
 	unseen := slices.ContainsFunc(d.messages, func(m *said) bool { return m.Channel == id && m.dropped && len(m.logged) == 0 })
 	if c := d.channel(id); c.Parent != 0 && c.Archived.IsZero() && !unseen {
 		c.Archived = time.Now()
+		d.archivings[id] = append(d.archivings[id], c.Archived)
 		d.w.note("thread %s is archived", id)
 		d.w.count("archive")
 	}
@@ -84,6 +93,7 @@ func (d *discord) archive(id message.ID) {
 // write adds a person's message. In the guild it is addressed to the bot, or it is chatter.
 func (d *discord) write(channel, author message.ID, addressed bool) {
 	m := &said{Message: message.Message{Channel: channel, Author: message.Author{ID: author}, Text: "hello"}}
+	m.unseen = d.accessTo(channel).level >= hidden
 	switch inGuild := d.channel(channel) != nil; {
 	case !inGuild && author == authorID:
 		m.name = tool.DMEvent
@@ -95,7 +105,9 @@ func (d *discord) write(channel, author message.ID, addressed bool) {
 	}
 	d.add(m)
 	d.w.note("%s writes %s in %s, event %q", author, m.ID, channel, m.name)
-	d.dispatch(m, "")
+	if !m.unseen {
+		d.dispatch(m, "")
+	}
 }
 
 func (d *discord) add(m *said) {
@@ -122,6 +134,10 @@ func (d *discord) post(out message.Outgoing) message.ID {
 }
 
 func (d *discord) history(channel, after message.ID) (page []message.Message) {
+	if d.accessTo(channel).level == pastless {
+		d.w.count("history withheld")
+		return nil
+	}
 	for _, m := range d.messages {
 		if m.Channel != channel || m.ID <= after || m.deleted {
 			continue
@@ -137,7 +153,7 @@ func (d *discord) history(channel, after message.ID) (page []message.Message) {
 
 func (d *discord) list(wanted func(*message.Channel) bool) (found []message.Channel) {
 	for _, c := range d.channels {
-		if wanted(c) {
+		if wanted(c) && d.accessTo(c.ID).level < hidden {
 			found = append(found, *c)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/contracts/memstore"
 	"github.com/earshot-mcp/earshot/core/lease"
+	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/worker"
 )
 
@@ -23,6 +24,8 @@ type process struct {
 	w     *world
 	name  string
 	store *memstore.Store
+	clock *machineClock
+	skew  message.Skew
 	life  context.Context // ends when it dies or exits
 	exit  context.CancelFunc
 	stop  context.CancelFunc // asks for a clean stop
@@ -42,6 +45,7 @@ type process struct {
 
 func (w *world) newProcess(machine int) *process {
 	k := &process{w: w, name: fmt.Sprintf("%c%.3f", 'A'+machine, time.Since(w.began).Seconds()), store: w.store}
+	k.clock = &w.clocks[machine]
 	k.life, k.exit = context.WithCancel(context.Background())
 	// Some die while they start or catch up.
 	if r := k.dice("start"); time.Since(w.began) > time.Second && r.IntN(4) == 0 {
@@ -83,7 +87,7 @@ func (k *process) await(label string) {
 }
 
 // Now implements clock.Clock.
-func (k *process) Now() time.Time { return time.Now() }
+func (k *process) Now() time.Time { return k.clock.now(k.w.began) }
 
 // AfterFunc implements clock.Clock.
 func (k *process) AfterFunc(d time.Duration, f func()) func() bool {
@@ -139,6 +143,7 @@ func (k *process) burnFuse() {
 func (k *process) run(ctx context.Context) {
 	defer k.exit()
 	w := k.w
+	api{k}.greet(ctx)
 	opened, err := worker.Open(ctx, worker.Config{
 		Scope: w.scope, Owner: owner, Store: k.ports(), Discord: api{k}, Poster: k,
 		Retention: w.keep, LookBack: cmp.Or(w.lookBack, worker.NoLookBack), RetryWindow: w.retryWindow,

@@ -11,7 +11,7 @@ import (
 // judge checks what only a settled history shows. The other checks run as things happen.
 func (w *world) judge() {
 	for _, m := range w.discord.messages {
-		if m.name != "" {
+		if m.name != "" && !m.unseen {
 			w.subscriberOf(m.name).checkFate(m)
 		}
 	}
@@ -57,6 +57,9 @@ func (s *subscriber) checkFate(m *said) {
 			w.count("loss by outage")
 			return
 		}
+	}
+	if s.lostToClosedHistory(m) {
+		return
 	}
 	w.breach("silent loss: message %s in %s (logged %d times) was neither delivered nor reported", m.ID, m.Channel, len(m.logged))
 }
@@ -106,7 +109,7 @@ func (s *subscriber) checkOrder() {
 			case !late.reaches(early.node):
 				w.breach("order: %s came after %s, against the log", late.ID, early.ID)
 			case m.Channel != ahead.Channel || m.ID > ahead.ID:
-			case !m.dropped && !anyBetween(w.model.timeouts[m.Channel], m.at, early.node.at):
+			case !m.dropped && !m.unseen && !anyBetween(w.model.timeouts[m.Channel], m.at, early.node.at):
 				w.breach("order: %s came after %s, against their conversation", late.ID, early.ID)
 			}
 		}

@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/message"
@@ -13,17 +14,36 @@ const restLatency = 120 * time.Millisecond
 // api is a process's way to Discord.
 type api struct{ *process }
 
-// request is one call to Discord, which may fail before or after its effect.
-func request[T any](ctx context.Context, k api, label string, effect func(*discord) T) (result T, err error) {
+// request is a call that needs no permission.
+func request[T any](ctx context.Context, k api, label string, effect func(*discord) T) (T, error) {
+	return requestIn(ctx, k, 0, open, label, effect)
+}
+
+// requestIn is one call to Discord, which may fail before or after its effect. It needs a level of access
+// to a channel, or a better one.
+func requestIn[T any](
+	ctx context.Context, k api, channel message.ID, needs level, label string, effect func(*discord) T,
+) (result T, err error) {
 	w, d := k.w, k.w.discord
+	var date time.Time
+	asked := k.process.Now()
 	err = k.call(ctx, label, restLatency, func() error {
+		if time.Now().Before(d.blockedUntil) {
+			w.count("edge block")
+			date = time.Now()
+			return &message.Fault{Kind: message.Unreached, Status: 403}
+		}
 		r := k.dice("fault of " + label)
 		if time.Now().After(d.faultsUntil) || r.Float64() >= d.faultShare {
+			date = time.Now()
+			if refusal := d.refusal(channel, needs); refusal != nil {
+				return refusal
+			}
 			result = effect(d)
 			return nil
 		}
 		fault := &message.Fault{Kind: message.Uncertain, Status: 502}
-		switch sending, n := label[:4] == "Send", r.IntN(10); {
+		switch sending, n := strings.HasPrefix(label, "Send"), r.IntN(10); {
 		case n < 2:
 			fault = &message.Fault{Kind: message.RateLimited, Status: 429, Wait: upTo(r, pick(r, time.Second, time.Minute))}
 			w.count("429")
@@ -31,7 +51,7 @@ func request[T any](ctx context.Context, k api, label string, effect func(*disco
 			fault = &message.Fault{Kind: message.Unreached, Detail: "no connection"}
 		case n < 4 && sending:
 			fault = &message.Fault{Kind: message.Refused, Status: 403, Code: 50013}
-		case n < 8 && sending:
+		case n < 8 && sending && d.refusal(channel, needs) == nil:
 			effect(d)
 			w.count("send failed after its effect")
 		}
@@ -43,22 +63,25 @@ func request[T any](ctx context.Context, k api, label string, effect func(*disco
 		time.Sleep(upTo(k.dice("answer to "+label), restLatency))
 		k.await(label)
 	}
+	if !date.IsZero() {
+		k.skew.Observe(date.Truncate(time.Second), asked, k.process.Now())
+	}
 	return result, err
 }
 
 func (k api) Send(ctx context.Context, out message.Outgoing) (message.ID, error) {
-	return request(ctx, k, "Send to "+out.Answers.String(), func(d *discord) message.ID { return d.post(out) })
+	return requestIn(ctx, k, out.Channel, open, "Send to "+out.Answers.String(), func(d *discord) message.ID { return d.post(out) })
 }
 
 func (k api) After(ctx context.Context, channel, after message.ID) ([]message.Message, error) {
-	return request(ctx, k, "After "+after.String()+" in "+channel.String(), func(d *discord) []message.Message {
+	return requestIn(ctx, k, channel, pastless, "After "+after.String()+" in "+channel.String(), func(d *discord) []message.Message {
 		page := d.history(channel, after)
 		return page[:min(len(page), message.PageSize)]
 	})
 }
 
 func (k api) Latest(ctx context.Context, channel message.ID, limit int) ([]message.Message, error) {
-	return request(ctx, k, "Latest in "+channel.String(), func(d *discord) []message.Message {
+	return requestIn(ctx, k, channel, pastless, "Latest in "+channel.String(), func(d *discord) []message.Message {
 		page := d.history(channel, 0)
 		slices.Reverse(page)
 		return page[:min(len(page), limit)]
@@ -66,7 +89,7 @@ func (k api) Latest(ctx context.Context, channel message.ID, limit int) ([]messa
 }
 
 func (k api) Place(ctx context.Context, channel message.ID) (message.Place, error) {
-	return request(ctx, k, "Place "+channel.String(), func(d *discord) message.Place { return d.place(channel) })
+	return requestIn(ctx, k, channel, pastless, "Place "+channel.String(), func(d *discord) message.Place { return d.place(channel) })
 }
 
 func (k api) Direct(ctx context.Context, _ message.ID) (message.Channel, error) {
@@ -104,7 +127,7 @@ func (k api) ActiveThreads(ctx context.Context, _ message.ID) ([]message.Channel
 }
 
 func (k api) ArchivedThreads(ctx context.Context, channel message.ID, private bool, _ message.Channel) (message.Threads, error) {
-	return request(ctx, k, "ArchivedThreads of "+channel.String(), func(d *discord) message.Threads {
+	return requestIn(ctx, k, channel, open, "ArchivedThreads of "+channel.String(), func(d *discord) message.Threads {
 		threads := d.list(func(c *message.Channel) bool { return !private && c.Parent == channel && !c.Archived.IsZero() })
 		slices.SortFunc(threads, func(a, b message.Channel) int { return b.Archived.Compare(a.Archived) })
 		return message.Threads{Threads: threads}
@@ -112,7 +135,7 @@ func (k api) ArchivedThreads(ctx context.Context, channel message.ID, private bo
 }
 
 func (k api) Type(ctx context.Context, channel message.ID) error {
-	_, err := request(ctx, k, "Type in "+channel.String(), func(d *discord) bool {
+	_, err := requestIn(ctx, k, channel, pastless, "Type in "+channel.String(), func(d *discord) bool {
 		d.w.count("typing")
 		return true
 	})

@@ -31,6 +31,8 @@ var expected = []string{
 	"duplicate", "drop", "resume", "new session", "hold timed out", "429", "send failed after its effect",
 	"event delivered", "event repeated", "event recovered", "lost acknowledgement", "refresh", "resubscribe", "gap heard", "truncated heard",
 	"answer to a subscribe lost", "request of a frozen worker arrives late",
+	"edge block", "clock set forward", "clock set back", "history withheld", "channel hidden", "channel deleted",
+	"access given back", "loss by closed history",
 	"loss by give-up", "loss by cleanup", "loss by outage",
 	"reply sent", "reply failed", "reply needs_review", "reply in parts", "other text refused",
 	"evidence", "evidence from an echo", "forgotten reply found",

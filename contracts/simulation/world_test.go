@@ -58,6 +58,7 @@ type world struct {
 	ending        bool       // no more faults begin
 	calmAt        time.Time  // when the last fault that has begun will be over
 	discord       *discord
+	clocks        [2]machineClock
 	subscribers   []*subscriber
 	model         model
 

@@ -25,7 +25,7 @@ func (p *pass) walkGuild(ctx context.Context) (thorough bool, err error) {
 	}
 	var channels []conversation
 	for _, channel := range s.channels {
-		if channel.HoldsMessages() {
+		if channel.HoldsMessages() || channel.HoldsThreads() {
 			channels = append(channels, s.conversation(channel, channel))
 		}
 	}
@@ -36,7 +36,7 @@ func (p *pass) walkGuild(ctx context.Context) (thorough bool, err error) {
 		return false, err
 	}
 	// Just after the first start there is nothing in the archives that a later pass would not find.
-	if !p.since.outage || p.began.Sub(p.born) < time.Minute && p.since.session <= 1 {
+	if !p.since.outage || p.started.Sub(p.born) < time.Minute && p.since.session <= 1 {
 		return false, nil
 	}
 
@@ -101,7 +101,8 @@ func (p *pass) visitArchive(ctx context.Context, s survey, channel message.Chann
 		}
 		page, err := ask(ctx, p, func() (message.Threads, error) { return p.Discord.ArchivedThreads(ctx, channel.ID, private, last) })
 		if refused(err) {
-			return nil // the channel has gone or closed since the survey
+			// The channel has gone or closed since the survey.
+			return p.gap(ctx, channel.ID, 0, "Discord refuses its archived threads")
 		}
 		var moved []conversation
 		for _, last = range page.Threads {
@@ -120,5 +121,13 @@ func (p *pass) visitArchive(ctx context.Context, s survey, channel message.Chann
 }
 
 func (s survey) conversation(channel, parent message.Channel) conversation {
-	return conversation{id: channel.ID, parent: channel.Parent, last: channel.Last, visible: s.bot.In(parent).Has(message.ViewChannel), readable: s.bot.CanRead(parent)}
+	c := conversation{
+		id: channel.ID, last: channel.Last,
+		visible: s.bot.In(parent).Has(message.ViewChannel), readable: s.bot.CanRead(parent),
+		forum: channel.HoldsThreads() && !channel.HoldsMessages(),
+	}
+	if channel.ID != parent.ID { // a channel's own parent is only its category
+		c.parent = channel.Parent
+	}
+	return c
 }

@@ -19,8 +19,10 @@ type lane struct {
 	place message.Place
 	gate  *gate
 
-	born   time.Time       // when this process stored the scope's first mark, if it did
-	direct message.Channel // the DM, once known
+	born    time.Time                // when this process stored the scope's first mark, if it did, on the local clock
+	guessed bool                     // no answer of Discord has confirmed the time of that mark yet
+	closed  map[message.ID]time.Time // since when conversations that still have a mark are closed to the bot
+	direct  message.Channel          // the DM, once known
 }
 
 func (l *lane) begin(ctx context.Context) error {
@@ -28,8 +30,8 @@ func (l *lane) begin(ctx context.Context) error {
 	if err != nil || len(marks) > 0 {
 		return err
 	}
-	l.born = l.Discord.Now()
-	return l.Store.SaveMarks(ctx, l.scope, []Mark{{Last: message.IDBefore(l.born), Confirmed: l.born}}, nil)
+	l.born, l.guessed = l.Clock.Now(), true
+	return l.Store.SaveMarks(ctx, l.scope, []Mark{firstMark(l.Discord.Now())}, nil)
 }
 
 func (l *lane) run(ctx context.Context) error {

@@ -23,23 +23,26 @@ const (
 // pass is one walk over the conversations of a scope.
 type pass struct {
 	*lane
-	since moment
-	began time.Time // on Discord's clock
+	since   moment
+	started time.Time // on the local clock
+	began   time.Time // the same on Discord's clock
 
-	marks   map[message.ID]Mark
-	save    map[message.ID]Mark // not stored yet
-	forget  []message.ID
-	listed  map[message.ID]conversation
-	visited map[message.ID]bool
-	served  map[message.ID]int // the session in which a conversation was last read for its held messages
-	gapped  bool
-	fault   error // the first fault of Discord
+	marks    map[message.ID]Mark
+	save     map[message.ID]Mark // not stored yet
+	forget   []message.ID
+	listed   map[message.ID]conversation
+	visited  map[message.ID]bool
+	served   map[message.ID]int // the session in which a conversation was last read for its held messages
+	reported message.ID         // this pass has recorded a gap since this id was made
+	fault    error              // the first fault of Discord
 }
 
 // conversation is a channel or thread, and what the bot may do in it.
 type conversation struct {
 	id, parent, last  message.ID
 	visible, readable bool
+	// forum says that it holds only threads, and that last is the newest of them.
+	forum bool
 	// unlisted says that no list has it, so that last is unknown and no mark is kept for it.
 	unlisted bool
 }
@@ -47,7 +50,8 @@ type conversation struct {
 // pass returns a *message.Fault if something is left to read, and any other error if the store failed.
 func (l *lane) pass(ctx context.Context, since moment) error {
 	p := &pass{
-		lane: l, since: since, began: l.Discord.Now(), marks: map[message.ID]Mark{}, save: map[message.ID]Mark{},
+		lane: l, since: since, started: l.Clock.Now(), began: l.Discord.Now(),
+		marks: map[message.ID]Mark{}, save: map[message.ID]Mark{},
 		listed: map[message.ID]conversation{}, visited: map[message.ID]bool{}, served: map[message.ID]int{},
 	}
 	marks, err := l.Store.Marks(ctx, l.scope)
@@ -129,8 +133,8 @@ func (p *pass) serveWaiting(ctx context.Context) error {
 		if !listed {
 			c = conversation{id: id, visible: true, readable: true, unlisted: true}
 		}
-		if c.readable {
-			c.last = unknown // the list is older than the held message
+		if c.readable || now.session != p.since.session {
+			c.last, c.visible, c.readable = unknown, true, true // the list is older than the held message
 		}
 		if err := p.note(p.visit(ctx, c, now)); err != nil {
 			return err
@@ -139,7 +143,8 @@ func (p *pass) serveWaiting(ctx context.Context) error {
 	return nil
 }
 
-// visitVanished reads for the last time what has a mark but is in no list: it was archived, or deleted.
+// visitVanished reads for the last time what has a mark but is in no list: it was archived, deleted or
+// hidden from the bot.
 func (p *pass) visitVanished(ctx context.Context) error {
 	var vanished []conversation
 	for _, id := range slices.Sorted(maps.Keys(p.marks)) {
@@ -175,6 +180,9 @@ func (p *pass) flush(ctx context.Context) error {
 // ask calls Discord. Its error is the context's, or a *message.Fault.
 func ask[T any](ctx context.Context, p *pass, call func() (T, error)) (T, error) {
 	answer, err := patience.Call(ctx, patience.For(p.Clock, callPatience), call)
+	if err == nil || refused(err) {
+		p.setClock()
+	}
 	if err != nil {
 		return answer, cmp.Or[error](ctx.Err(), message.FaultOf(err))
 	}

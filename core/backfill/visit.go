@@ -18,66 +18,73 @@ func (p *pass) visit(ctx context.Context, c conversation, since moment) (err err
 	if !known {
 		mark = Mark{Conversation: c.id, Last: p.marks[0].Last}
 	}
+	_, parentKnown := p.marks[c.parent]
 	switch {
+	case c.readable && c.forum: // its posts are read as threads; its mark only tells of a loss if it closes
+		mark.Last = max(mark.Last, min(c.last, p.marks[0].Last))
 	case c.readable && mark.covers(c.last):
 	case c.readable && p.LookBack == 0 && c.unlisted:
-		p.visited[c.id] = false // without a read, only the archives can tell whether it moved
+		err = p.visitUnread(ctx, &c, &mark, since.outage)
 	case c.readable && p.LookBack == 0:
-		err = p.skip(ctx, c, &mark, since.outage, true, "MCP_EVENTS_BACKFILL is 0")
+		err = p.skip(ctx, c, &mark, since.outage, "MCP_EVENTS_BACKFILL is 0")
 	case c.readable:
-		if err = p.read(ctx, c, &mark, since.outage); !refused(err) {
-			break
+		if err = p.read(ctx, c, &mark, since.outage); refused(err) {
+			c.readable = false
+			err = p.skip(ctx, c, &mark, since.outage, "Discord refuses its history")
 		}
-		c.readable = false
-		err = p.skip(ctx, c, &mark, since.outage, known || !c.unlisted, "Discord refuses its history")
-	default:
-		// Only a conversation that was readable once has a mark.
-		_, parentKnown := p.marks[c.parent]
-		err = p.skip(ctx, c, &mark, since.outage, known || c.parent != 0 && parentKnown, "its history can no longer be read")
+	case c.visible: // the gateway would have told of its messages
+		err = p.skip(ctx, c, &mark, since.outage, "the bot may view it, but not read its history")
+	case known || c.parent != 0 && parentKnown: // only what the bot could once view has a mark
+		err = p.skip(ctx, c, &mark, since.outage, "the bot can no longer view it")
 	}
 	if err != nil {
 		return err
 	}
 
-	switch keep := !c.unlisted && c.visible && (known || c.readable); {
-	case keep && mark != p.marks[c.id]:
-		p.marks[c.id], p.save[c.id] = mark, mark
-	case !keep && known:
+	switch keep := !c.unlisted && c.visible; {
+	case keep:
+		delete(p.closed, c.id)
+		if mark != p.marks[c.id] {
+			p.marks[c.id], p.save[c.id] = mark, mark
+		}
+	case c.readable && p.marks[c.id].Last > p.marks[0].Last:
+		// Without its mark a thread that is revived would be read from before what a gap has skipped.
+	case known && (c.readable || since.outage || !p.lingers(c.id)):
+		delete(p.closed, c.id)
 		p.forget = append(p.forget, c.id)
+	}
+	if since.behind && c.visible && !c.readable {
+		// Were the mark lost in a crash, what it has skipped could be read later, behind the live messages.
+		if err := p.flush(ctx); err != nil {
+			return err
+		}
 	}
 	p.gate.open(since, c.id)
 	return nil
 }
 
-// skip moves a mark over history that is not read. After an outage that is a gap, if the history was owed.
-func (p *pass) skip(ctx context.Context, c conversation, mark *Mark, outage, owed bool, why string) error {
-	if c.last <= mark.Last {
-		return nil
+// visitUnread handles a conversation that is in no list while backfill is off. If it is an archived thread,
+// the archives tell whether it moved. Discord is asked only whether it has closed to the bot instead.
+func (p *pass) visitUnread(ctx context.Context, c *conversation, mark *Mark, outage bool) error {
+	err := p.checkReadable(ctx, *c)
+	if refused(err) {
+		c.readable = false
+		return p.skip(ctx, *c, mark, outage, "Discord refuses its history")
 	}
-	if !outage {
-		// The link may have died unnoticed, so the gateway vouches only for the time up to the previous pass.
-		mark.Last = max(mark.Last, min(c.last, message.IDBefore(p.marks[0].Confirmed)))
-		return nil
-	}
-	if mark.Last = c.last; c.last == unknown {
-		mark.Last = message.IDBefore(p.began)
-	}
-	if owed {
-		return p.gap(ctx, c, why)
-	}
-	return nil
+	p.visited[c.id] = false
+	return err
 }
 
 // read records a conversation's history from its mark to its end.
 func (p *pass) read(ctx context.Context, c conversation, mark *Mark, outage bool) error {
-	var horizon message.ID
-	if outage { // otherwise history is only a check on the gateway, and never old
-		horizon = message.IDBefore(p.began.Add(-p.LookBack))
-	}
 	for {
-		page, err := ask(ctx, p, func() ([]message.Message, error) { return p.Discord.After(ctx, c.id, mark.Last) })
+		page, err := p.page(ctx, c, mark.Last)
 		if err != nil {
 			return err
+		}
+		var horizon message.ID
+		if outage { // otherwise history is only a check on the gateway, and never old
+			horizon = message.IDBefore(p.began.Add(-p.LookBack))
 		}
 		if err := p.record(ctx, c, page, horizon); err != nil {
 			return err
@@ -109,26 +116,14 @@ func (p *pass) record(ctx context.Context, c conversation, page []message.Messag
 	}
 	missed, err := p.Inbox.Lacks(ctx, page[:split])
 	if err == nil && (missed || split == message.PageSize) { // what follows a whole page is skipped unseen
-		err = p.gap(ctx, c, "the outage was longer than MCP_EVENTS_BACKFILL")
+		err = p.gap(ctx, c.id, horizon, "the outage was longer than MCP_EVENTS_BACKFILL")
 	}
 	if err != nil {
 		return err
 	}
 	tooOld, err := p.Inbox.Recover(ctx, page[split:])
 	if err == nil && tooOld {
-		err = p.gap(ctx, c, "messages are older than events that cleanup has removed")
+		err = p.gap(ctx, c.id, 0, "messages are older than events that cleanup has removed")
 	}
 	return err
-}
-
-// gap tells subscribers of a loss, once in a pass, and the operator of each.
-func (p *pass) gap(ctx context.Context, c conversation, why string) error {
-	if !p.gapped {
-		if err := p.Inbox.Gap(ctx, p.name); err != nil {
-			return err
-		}
-		p.gapped = true
-	}
-	p.Logger.Warn("gap recorded", "channel", c.id, "reason", why)
-	return nil
 }

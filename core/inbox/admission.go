@@ -44,6 +44,7 @@ const (
 	GuestShare   Reason = "guest_share"
 	GuestsShare  Reason = "all_guests_share"
 	TooOld       Reason = "too_old"
+	Overtaken    Reason = "overtaken"
 	NoSubscriber Reason = "no_subscriber"
 )
 

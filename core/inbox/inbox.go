@@ -46,7 +46,8 @@ type Config struct {
 type Inbox struct {
 	config   Config
 	queue    chan []message.Message
-	turn     chan struct{} // held from checking quotas to committing
+	turn     chan struct{}          // held from checking quotas to committing
+	lost     map[message.ID]stretch // by conversation; used with the turn held
 	refusals refusals
 }
 
@@ -66,7 +67,10 @@ func Open(ctx context.Context, config Config) (*Inbox, error) {
 	}
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.DiscordClock = cmp.Or[message.Clock](config.DiscordClock, config.Clock)
-	return &Inbox{config: config, queue: make(chan []message.Message, queueLength), turn: make(chan struct{}, 1)}, nil
+	return &Inbox{
+		config: config, queue: make(chan []message.Message, queueLength), turn: make(chan struct{}, 1),
+		lost: map[message.ID]stretch{},
+	}, nil
 }
 
 // Offer takes a live message. One that cannot be an event costs no I/O; any other is queued for Run.

@@ -68,6 +68,9 @@ func (in *Inbox) record(ctx context.Context, messages []message.Message, fromHis
 	if candidates, err = in.ration(ctx, candidates); err != nil {
 		return false, err
 	}
+	if candidates, err = in.keepOrder(ctx, candidates); err != nil {
+		return false, err
+	}
 	for len(candidates) > 0 {
 		outcomes, err := in.commit(ctx, candidates)
 		if err != nil {

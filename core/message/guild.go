@@ -53,7 +53,7 @@ type Directory interface {
 	Roles(ctx context.Context, guild ID) (map[ID]Permissions, error)
 	// MemberRoles returns the roles that a member holds.
 	MemberRoles(ctx context.Context, guild, member ID) ([]ID, error)
-	// Channels returns all channels of a guild, whether or not the bot can see them.
+	// Channels returns the channels of a guild. Those that the bot cannot view may be left out.
 	Channels(ctx context.Context, guild ID) ([]Channel, error)
 	// ActiveThreads returns the threads that are not archived.
 	ActiveThreads(ctx context.Context, guild ID) ([]Channel, error)
@@ -62,5 +62,6 @@ type Directory interface {
 	ArchivedThreads(ctx context.Context, channel ID, private bool, after Channel) (Threads, error)
 }
 
-// Clock tells the time as Discord has it, which is the time in ids.
+// Clock tells the time as Discord has it, which is the time in ids. It may be a guess until Discord has
+// answered a request; see [Skew].
 type Clock interface{ Now() time.Time }

@@ -84,7 +84,7 @@ func (c *call) review(ctx context.Context) error {
 	if !entry.fixed() {
 		entry = c.fresh
 	}
-	part, old := entry.next(), c.mayRetry || entry.Message.Time().Before(*c.trusted.Load())
+	part, old := entry.next(), c.mayRetry || c.mayHaveForgotten(entry.Message)
 	if entry.Text != c.fresh.Text || part == nil || part.State == Failed || part.State == Pending && !old {
 		return nil
 	}

@@ -38,8 +38,8 @@ type Config struct {
 // Ledger sends replies. It is safe for concurrent use.
 type Ledger struct {
 	config Config
-	// trusted is the time, on Discord's clock, since which the store cannot have forgotten a reply.
-	trusted atomic.Pointer[time.Time]
+	// doubted is the moment since which the store cannot have forgotten a reply.
+	doubted atomic.Pointer[moment]
 
 	open  context.Context // ends at Close
 	close context.CancelFunc
@@ -70,10 +70,6 @@ func NewLedger(config Config) *Ledger {
 	l.Doubt()
 	return l
 }
-
-// Doubt says that the store may have been replaced by an older copy, as it may at any start. Before
-// the first reply to an earlier message, history is then searched for one.
-func (l *Ledger) Doubt() { l.trusted.Store(new(l.config.DiscordClock.Now())) }
 
 // Reply answers the question with text, unless it has been answered, and returns the record. The
 // end of ctx ends the wait for the result, not the send. A refusal is a *tool.Refusal.

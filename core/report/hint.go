@@ -23,5 +23,6 @@ var hints = map[inbox.Reason]string{
 	inbox.GuestShare:      "a member's mentions fill a twentieth of the store; raise MCP_EVENTS_MAX_RECORDS",
 	inbox.GuestsShare:     "members' mentions fill half of the store; raise MCP_EVENTS_MAX_RECORDS",
 	inbox.TooOld:          "older than events that cleanup has removed; write it again",
+	inbox.Overtaken:       "reported as lost in an outage, it came only after newer messages; write it again",
 	inbox.NoSubscriber:    "MCP_EVENTS_RECORD=subscribed stores nothing without a webhook subscriber",
 }

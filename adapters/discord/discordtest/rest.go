@@ -61,7 +61,7 @@ type rest struct {
 	hook       func(Request) Fault
 	second     time.Time // when the global limit's window began
 	inSecond   int
-	omitHidden bool
+	listHidden bool
 
 	sent        map[string][]Message // by channel, and all of them under ""
 	replies     map[string][]Message // by the message they reference

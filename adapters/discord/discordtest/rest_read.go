@@ -45,15 +45,15 @@ func (s *Server) createDM(r call) answer {
 }
 
 // OmitHiddenChannels says whether a guild's list of channels leaves out those that the bot cannot
-// view. Discord listed them until November 2026.
+// view. It does by default; Discord listed them until November 2026.
 func (s *Server) OmitHiddenChannels(omit bool) {
 	s.lock()
 	defer s.unlock()
-	s.omitHidden = omit
+	s.listHidden = !omit
 }
 
 func (s *Server) getGuildChannels(_ call, g *guild) answer {
-	hidden := func(c *channel) bool { return s.omitHidden && !s.can(c, ViewChannel) }
+	hidden := func(c *channel) bool { return !s.listHidden && !s.can(c, ViewChannel) }
 	return ok(s.wireChannels(slices.DeleteFunc(slices.Clone(g.channels), hidden)))
 }
 

@@ -1,0 +1,81 @@
+package scenario
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/earshot-mcp/earshot/contracts/memstore"
+	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/reply"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// stepClock puts the worker's idea of Discord's time ahead, until Discord next answers.
+func (in *intake) stepClock(by time.Duration) {
+	in.change(func() { in.ahead, in.aheadAt = by, in.requests })
+}
+
+func TestAClockSetForwardBeforeAPassHidesNoNewThread(t *testing.T) {
+	runIntake(t, func(in *intake) {
+		in.start()
+		in.outage(func() {
+			pass(2 * time.Minute)
+			in.stepClock(15 * time.Second)
+		})
+		in.outage(func() {
+			in.threads = []message.Channel{{ID: 60, Parent: channelID}}
+			in.write(60, authorID, "unheard")
+		})
+		in.expect("unheard")
+	})
+}
+
+func TestAClockSetForwardDoesNotShortenTheLookBack(t *testing.T) {
+	runIntake(t, func(in *intake) {
+		in.start()
+		in.outage(func() {
+			in.write(dmID, authorID, "dm")
+			in.stepClock(2 * day)
+		})
+		in.expect("dm")
+	})
+}
+
+func TestAClockThatIsAheadAtTheFirstStartHidesNothing(t *testing.T) {
+	runIntake(t, func(in *intake) {
+		in.stepClock(time.Hour)
+		in.start()
+		in.outage(func() { in.write(dmID, authorID, "dm") })
+		in.outage(func() { in.write(channelID, authorID, "mention") })
+		in.expect("dm", "mention")
+	})
+}
+
+// slowClock is Discord's time as a machine guesses it whose clock is behind.
+type slowClock struct{ behind time.Duration }
+
+func (c *slowClock) Now() time.Time { return time.Now().Add(-c.behind) }
+
+func TestAClockThatIsBehindAtARestoreCausesNoDoubleReply(t *testing.T) {
+	for name, c := range map[string]struct{ atStart, atReply time.Duration }{
+		"corrected since":         {time.Hour, 0},
+		"not corrected yet":       {time.Hour, time.Hour},
+		"corrected to the second": {time.Second, time.Second},
+	} {
+		runDesk(t, func(d *desk) {
+			d.question.Message = message.IDBefore(time.Now()) + 1
+			d.reply("hi", tool.Sent)
+			guess := &slowClock{c.atStart}
+			d.ledger = reply.NewLedger(reply.Config{
+				Store: memstore.New(), Sender: d, History: d, DiscordClock: guess, Bot: botID, Worker: "restored",
+			})
+			defer d.ledger.Close()
+			pass(time.Minute)
+			guess.behind = c.atReply
+			d.reply("hi", tool.Sent)
+			require.Equal(d, 1, d.sends, name)
+		})
+	}
+}

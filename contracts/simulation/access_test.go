@@ -1,0 +1,143 @@
+package simulation
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/earshot-mcp/earshot/core/backfill"
+	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// level is what the bot may do in a channel and its threads, from most to least.
+type level int
+
+const (
+	open     level = iota
+	pastless       // it may view the channel, but not read its history
+	hidden
+	gone // the channel is deleted
+)
+
+// access is a channel's level, and how it came to be.
+type access struct {
+	level   level
+	changes []accessChange
+}
+
+type accessChange struct {
+	at     time.Time
+	to     level
+	marked bool // whether the store had a mark for the channel then
+}
+
+// had reports whether the level was one of some at any time in a span.
+func (a *access) had(from, to time.Time, levels ...level) bool {
+	for i, change := range a.changes {
+		lasted := i+1 == len(a.changes) || !a.changes[i+1].at.Before(from)
+		if lasted && !change.at.After(to) && slices.Contains(levels, change.to) {
+			return true
+		}
+	}
+	return false
+}
+
+// root returns the channel whose permissions a conversation has.
+func (d *discord) root(id message.ID) message.ID {
+	if c := d.channel(id); c != nil && c.Parent != 0 {
+		return c.Parent
+	}
+	return id
+}
+
+func (d *discord) accessTo(id message.ID) *access {
+	if a := d.access[d.root(id)]; a != nil {
+		return a
+	}
+	return &access{} // a DM
+}
+
+func (d *discord) refusal(channel message.ID, needs level) error {
+	switch level := d.accessTo(channel).level; {
+	case level <= needs:
+		return nil
+	case level == gone:
+		return &message.Fault{Kind: message.Refused, Status: 404, Code: 10003}
+	}
+	return &message.Fault{Kind: message.Refused, Status: 403, Code: 50001}
+}
+
+// changeAccess takes a permission away, gives it back, or deletes a channel.
+func (d *discord) changeAccess(r *rand.Rand) {
+	c := pick(r, d.channels[:2]...)
+	a, to := d.access[c.ID], pick(r, pastless, pastless, pastless, hidden, hidden, gone)
+	if a.level != open && r.IntN(4) > 0 {
+		to = open
+	}
+	if a.level == gone || a.level == to {
+		return
+	}
+	a.level, a.changes, c.Overwrites = to, append(a.changes, accessChange{time.Now(), to, d.marked(c.ID)}), nil
+	if to == pastless {
+		c.Overwrites = []message.Overwrite{{ID: botID, Deny: message.ReadHistory}}
+	}
+	d.w.count([]string{"access given back", "history closed", "channel hidden", "channel deleted"}[to])
+	d.w.note("that is channel %s", c.ID)
+}
+
+// upset follows each step of the story. In two histories of three it now and then blocks the worker at
+// Discord's edge, sets a clock, or changes what the bot may read.
+func (w *world) upset() {
+	switch r := w.dice("upset"); {
+	case w.seed%3 == 0:
+	case r.IntN(40) == 0:
+		w.discord.blockedUntil = w.trouble(upTo(r, pick(r, time.Second, 30*time.Second, 5*time.Minute)))
+		w.note("the edge blocks every request for %s", time.Until(w.discord.blockedUntil))
+	case r.IntN(15) == 0:
+		w.setClock(r)
+	case r.IntN(12) == 0:
+		w.discord.changeAccess(r)
+	}
+}
+
+// lostToClosedHistory reports whether a message could not be read, and either that loss was reported or no
+// worker could have known of it. A report may name the thread's channel, since a closed one hides its threads.
+func (s *subscriber) lostToClosedHistory(m *said) bool {
+	w, d := s.w, s.w.discord
+	a := d.accessTo(m.Channel)
+	for _, warned := range slices.Concat(w.model.losses[m.Channel], w.model.losses[d.root(m.Channel)]) {
+		gap := w.gapBefore(warned, s.name)
+		if gap != nil && gap.at.After(m.at) && a.had(m.at, warned, pastless, hidden, gone) && s.told(gap) {
+			w.count("loss by closed history")
+			return true
+		}
+	}
+	// These are the limits that docs/guarantees.md states.
+	now, c := time.Now(), d.channel(m.Channel)
+	switch {
+	case !a.had(m.at, now, pastless, hidden, gone):
+		return false
+	case m.dropped:
+		w.count("limit: skipped by the gateway where history is closed")
+	case c.Parent != 0 && anyBetween(d.archivings[c.ID], m.at, now) && a.had(m.at, now, pastless):
+		w.count("limit: archived where history is closed")
+	case a.hiddenUnmarked(m.at):
+		w.count("limit: shown and hidden again between two passes")
+	default:
+		return false
+	}
+	return true
+}
+
+// hiddenUnmarked reports whether, after a time, the channel was hidden again before any pass had seen it back.
+func (a *access) hiddenUnmarked(after time.Time) bool {
+	i := slices.IndexFunc(a.changes, func(c accessChange) bool { return c.to >= hidden && !c.at.Before(after) })
+	return i > 0 && !a.changes[i].marked && a.had(time.Time{}, after, hidden)
+}
+
+func (d *discord) marked(channel message.ID) bool {
+	marks, _ := d.w.store.Marks(context.Background(), backfill.ScopeOf(d.w.scope, tool.MentionEvent)) // it cannot fail
+	return slices.ContainsFunc(marks, func(m backfill.Mark) bool { return m.Conversation == channel })
+}

@@ -1,0 +1,72 @@
+package simulation
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync/atomic"
+	"testing"
+	"time"
+	"unsafe"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+// machineClock is a machine's clock, which can be set. Discord, the store and the subscribers have the true time.
+type machineClock struct{ ahead atomic.Int64 }
+
+// now is time.Now on that machine: setting the clock moves the wall reading, and not the monotonic one.
+func (c *machineClock) now(booted time.Time) time.Time {
+	return reading(time.Now().Add(time.Duration(c.ahead.Load())), time.Since(booted))
+}
+
+// reading returns a time whose two readings are given apart. Package time has no way to make one, so this
+// writes its fields; the test below fails if their layout changes.
+func reading(wall time.Time, monotonic time.Duration) time.Time {
+	const hasMonotonic, secondsFrom1885To1970 = 1 << 63, 2682288000
+	fields := (*struct {
+		wall uint64
+		ext  int64
+	})(unsafe.Pointer(&wall))
+	fields.wall = hasMonotonic | uint64(wall.Unix()+secondsFrom1885To1970)<<30 | uint64(wall.Nanosecond())
+	fields.ext = int64(monotonic)
+	return wall
+}
+
+// setClock steps one machine's clock to a wrong time, or back to the right one.
+func (w *world) setClock(r *rand.Rand) {
+	machine := r.IntN(w.machines)
+	ahead := pick[time.Duration](r, -1, 0, 1) * upTo(r, pick(r, 30*time.Second, 30*time.Second, 5*time.Minute, time.Hour))
+	w.note("the clock of %c is set to %s ahead", 'A'+machine, ahead)
+	switch was := time.Duration(w.clocks[machine].ahead.Swap(int64(ahead))); {
+	case ahead > was:
+		w.count("clock set forward")
+	case ahead < was:
+		w.count("clock set back")
+	}
+}
+
+// Now implements message.Clock, as the real adapter does.
+func (k api) Now() time.Time { return k.skew.At(k.process.Now()) }
+
+// greet waits for a first answer, as the stock program does when it asks Discord who the bot is.
+func (k api) greet(ctx context.Context) {
+	for {
+		if _, err := request(ctx, k, "Me", func(*discord) bool { return true }); err == nil || !pause(ctx, 5*time.Second) {
+			return
+		}
+	}
+}
+
+func TestDiscordsTimeIgnoresAStepBackAndBelievesASleep(t *testing.T) {
+	date := time.Unix(1_800_000_000, 0)
+	answered, setBack := reading(date, time.Second), reading(date.Add(-time.Hour), 3*time.Second)
+	require.Equal(t, date, answered.Round(0))
+	require.Equal(t, 2*time.Second, setBack.Sub(answered))
+
+	var skew message.Skew
+	skew.Observe(date, answered, answered)
+	require.Equal(t, date.Add(2*time.Second), skew.At(setBack))
+	require.Equal(t, date.Add(time.Hour), skew.At(reading(date.Add(time.Hour), 3*time.Second)))
+}
