@@ -70,6 +70,7 @@ func TestANewChannelOffersThePastHoursUnansweredEventsAsMissed(t *testing.T) {
 	require.Equal(t, "sent", w.reply(answered, "ok").Status)
 
 	channel := w.openChannel()
+	assert.Equal(t, "1", channel.expect("left").Params.Meta["left"])
 	assert.Equal(t, "true", channel.expect(first).Params.Meta["missed"])
 	assert.Equal(t, "true", channel.expect(second).Params.Meta["missed"])
 	assert.NotContains(t, channel.expect(w.dm("live")).Params.Meta, "missed")

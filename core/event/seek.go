@@ -25,3 +25,9 @@ func (l *Log) Seek(ctx context.Context, recorded time.Time) (Point, error) {
 	}
 	return before, nil
 }
+
+// Holds reports whether a reader can go on from a point: neither cleanup nor a restore has taken it away.
+func (l *Log) Holds(ctx context.Context, p Point) (bool, error) {
+	start, err := l.locate(ctx, p)
+	return err == nil && !start.Truncated, err
+}

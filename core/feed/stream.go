@@ -67,6 +67,9 @@ type follower struct {
 func (f *follower) step(ctx context.Context) error {
 	grown := f.config.Log.Grown()
 	page, err := f.config.Log.Follow(ctx, f.at)
+	if err == nil && !page.Last && !page.Overtaken {
+		err = f.checkPlace(ctx)
+	}
 	if err == nil && page.Overtaken {
 		f.at = page.Floor
 		err = f.active(true)
@@ -86,6 +89,16 @@ func (f *follower) step(ctx context.Context) error {
 		return f.tell(protocol.Notice{Kind: protocol.HeartbeatNotice})
 	}
 	return ctx.Err()
+}
+
+// checkPlace ends a stream whose store has become an older copy, where the same positions hold other
+// entries. The reader then resumes from its cursor, and hears of the loss.
+func (f *follower) checkPlace(ctx context.Context) error {
+	held, err := f.config.Log.Holds(ctx, f.at)
+	if err == nil && !held {
+		return protocol.Unavailable.Errorf("the store no longer holds the stream's place; resume from the last cursor")
+	}
+	return err
 }
 
 func (f *follower) pass(ctx context.Context, e event.Entry) error {

@@ -3,6 +3,7 @@ package protocol
 import (
 	"context"
 	"encoding/json"
+	"time"
 )
 
 // The delivery modes that need no callback.
@@ -52,6 +53,23 @@ type PollResult struct {
 type StreamParams struct {
 	Position
 	HeartbeatMs *float64 `json:"heartbeatMs,omitempty"`
+	// Backlog is the latest one that a trusted stream gave with its cursor. Other streams ignore it.
+	Backlog *Backlog `json:"backlog,omitempty"`
+}
+
+// Backlog says which events came before a reader of the trusted stream. The reader only hands it back. It is
+// no part of the cursor, so that a worker that does not know it can still resume the stream.
+type Backlog struct {
+	// Since is the start of the reader's hour. An event that was written before it is not offered if its position
+	// is at most LeftThrough, or if the stream is Rewound: begun again, because its cursor was gone.
+	Since       time.Time `json:"since"`
+	LeftThrough int64     `json:"leftThrough,omitempty"`
+	Rewound     bool      `json:"rewound,omitempty"`
+
+	// An event is missed up to the entry with this position and check, or if it was written before MissedBefore.
+	MissedThrough int64     `json:"missedThrough,omitempty"`
+	MissedCheck   int64     `json:"missedCheck,omitempty,string"`
+	MissedBefore  time.Time `json:"missedBefore,omitzero"`
 }
 
 // NoticeKind is the last word of a notification's method, notifications/events/….
@@ -76,4 +94,10 @@ type Notice struct {
 	// Missed says that the event came before the stream began, though no cursor asked for it.
 	Missed bool   `json:"missed,omitempty"`
 	Error  *Error `json:"error,omitempty"`
+
+	// The first notice of a trusted stream has its Backlog. If the reader is new, Left counts the unanswered
+	// events that are too old to be offered, and MoreLeft says that not all old events were looked at.
+	Backlog  *Backlog `json:"backlog,omitempty"`
+	Left     int      `json:"left,omitempty"`
+	MoreLeft bool     `json:"moreLeft,omitempty"`
 }

@@ -155,6 +155,23 @@ func TestEventsAndGapsAreToldAndNothingElse(t *testing.T) {
 	})
 }
 
+func TestAChannelSaysHowManyWereLeftAndHandsItsBacklogBack(t *testing.T) {
+	hosted(t, func(h *host) {
+		backlog := &protocol.Backlog{MissedThrough: 300}
+		h.notices <- &protocol.Notice{Kind: protocol.ActiveNotice, Left: 1, Backlog: backlog}
+		h.notices <- &protocol.Notice{Kind: protocol.ActiveNotice, Left: 100, MoreLeft: true}
+		h.notices <- nil
+		h.open()
+		content, meta := h.next()
+		assert.Equal(h, "1 unanswered Discord message is more than an hour old, and will not arrive here.", content)
+		assert.Equal(h, map[string]string{"left": "1"}, meta)
+		content, _ = h.next()
+		assert.Contains(h, content, "At least 100 unanswered Discord messages")
+		assert.Nil(h, (<-h.asked).Backlog)
+		assert.Equal(h, backlog, (<-h.asked).Backlog)
+	})
+}
+
 func TestNeitherTextNorNameCanLeaveTheWrapper(t *testing.T) {
 	hosted(t, func(h *host) {
 		h.open()

@@ -32,11 +32,23 @@ type meta struct {
 	Attachments int        `json:"attachment_count,omitempty,string"`
 	Missed      bool       `json:"missed,omitempty,string"`
 	Gap         bool       `json:"gap,omitempty,string"`
+	Left        int        `json:"left,omitempty,string"`
 }
 
 var gapNote = note{
 	Content: "Some Discord messages may have been lost, and will not arrive here. The log of earshot-worker may say why.",
 	Meta:    meta{Gap: true},
+}
+
+func leftNote(left int, more bool) note {
+	count := fmt.Sprintf("%d unanswered Discord messages are", left)
+	if left == 1 {
+		count = "1 unanswered Discord message is"
+	}
+	if more {
+		count = "At least " + count
+	}
+	return note{Content: count + " more than an hour old, and will not arrive here.", Meta: meta{Left: left}}
 }
 
 func eventNote(event protocol.Envelope, missed bool) (note, error) {
