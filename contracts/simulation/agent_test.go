@@ -60,6 +60,7 @@ func (w *world) callReply(eventID string, question *said, text, parts int) {
 	if w.locked(func() { k, open = w.anyWorker(w.dice("reply to " + eventID)) }); k == nil {
 		return
 	}
+	w.locked(func() { w.audience.tried[question] = true })
 	receipt, err := open.Tools().Reply(k.life, tool.ReplyRequest{EventID: eventID, Content: replyText(question.ID, text, parts)})
 	w.mu.Lock()
 	defer w.mu.Unlock()

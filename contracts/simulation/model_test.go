@@ -128,6 +128,8 @@ func (o operator) Handle(_ context.Context, r slog.Record) error {
 	case strings.HasPrefix(r.Message, "live messages go ahead"):
 		w.model.timeouts[channel] = append(w.model.timeouts[channel], time.Now())
 		w.count("hold timed out")
+	case r.Message == "cannot check history for forgotten replies":
+		w.audience.blind[channel] = time.Now()
 	case r.Message == "reply settled":
 		w.count("evidence from an echo")
 	}

@@ -18,6 +18,9 @@ func (w *world) judge() {
 	for _, s := range w.subscribers {
 		s.checkOrder()
 	}
+	for _, r := range w.audience.readers {
+		r.judge()
+	}
 }
 
 // checkEnvelope reports whether the event is authorized, and has the id that its message always has.

@@ -36,6 +36,9 @@ var expected = []string{
 	"loss by give-up", "loss by cleanup", "loss by outage",
 	"reply sent", "reply failed", "reply needs_review", "reply in parts", "other text refused",
 	"evidence", "evidence from an echo", "forgotten reply found",
+	"event by stream", "event by poll", "event by channel", "notice lost", "reader overtaken by cleanup",
+	"stream told of a loss", "poll told of a loss", "channel told of a loss", "channel told of older events",
+	"event marked missed", "restore under a channel", "channel spared a forgotten answer",
 }
 
 func TestMain(m *testing.M) {

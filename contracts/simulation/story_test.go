@@ -22,6 +22,7 @@ func (w *world) play() {
 	for _, s := range w.subscribers {
 		w.tasks.Go(s.stay)
 	}
+	w.startReaders()
 	time.Sleep(5 * time.Second)
 
 	for range steps {
@@ -39,6 +40,7 @@ func (w *world) play() {
 	for left := settling; left > 0; w.locked(func() { left = time.Until(w.calmAt) + settling }) {
 		time.Sleep(left)
 	}
+	w.startLateChannel()
 	w.end()
 	w.tasks.Wait()
 }

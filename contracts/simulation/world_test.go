@@ -60,6 +60,7 @@ type world struct {
 	discord       *discord
 	clocks        [2]machineClock
 	subscribers   []*subscriber
+	audience      audience
 	model         model
 
 	tally  map[string]int
@@ -92,6 +93,7 @@ func newWorld(seed uint64, traced bool) *world {
 	// Without backfill nothing checks on the gateway.
 	w.lossyGateway = w.lookBack > 0 && pick(r, true, false)
 	w.discord, w.model = newDiscord(w), newModel(w.store)
+	w.audience = audience{tried: map[*said]bool{}, blind: map[message.ID]time.Time{}}
 	w.subscribers = []*subscriber{newSubscriber(w, tool.DMEvent), newSubscriber(w, tool.MentionEvent)}
 	w.note("settings: look-back %s, retention %s, retry window %s, ttl %s, echoes %t, mentions by %v",
 		w.lookBack, w.keep, w.retryWindow, w.ttl, w.echoes, w.scope.MentionAuthors)
