@@ -30,13 +30,15 @@ type inbound struct {
 	}
 }
 
-// label is an event's id, "gap", the last word of another notification, or "response".
+// label is an event's id, "gap", "left", the last word of another notification, or "response".
 func (m inbound) label() string {
 	switch {
 	case m.Method == "":
 		return "response"
 	case m.Params.Truncated, m.Params.Meta["gap"] == "true":
 		return "gap"
+	case m.Params.Meta["left"] != "":
+		return "left"
 	case m.Params.EventID+m.Params.Meta["event_id"] != "":
 		return m.Params.EventID + m.Params.Meta["event_id"]
 	}
