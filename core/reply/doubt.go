@@ -28,11 +28,19 @@ func (l *Ledger) now() moment {
 	return moment{local, discord}
 }
 
-// mayHaveForgotten reports whether a question is older than the last Doubt. Discord's time may have been
-// a guess then, so that moment is also counted back from now. A question from the future shows that it
-// is a guess still.
+// SureSince returns the time of the last Doubt on Discord's clock: the store cannot have forgotten a later reply.
+// Discord's time may have been a guess then, so that moment is also counted back from now, and the later one holds.
+func (l *Ledger) SureSince() time.Time {
+	then, now := l.doubted.Load(), l.now()
+	if countedBack := now.discord.Add(-now.local.Sub(then.local)); countedBack.After(then.discord) {
+		return countedBack
+	}
+	return then.discord
+}
+
+// mayHaveForgotten reports whether a question is older than the last Doubt. A question from the future shows
+// that Discord's time is still a guess.
 func (l *Ledger) mayHaveForgotten(question message.ID) bool {
-	then, now, asked := l.doubted.Load(), l.now(), question.Time()
-	countedBack := now.discord.Add(-now.local.Sub(then.local))
-	return asked.Before(then.discord) || asked.Before(countedBack) || asked.After(now.discord.Add(correctionError))
+	asked := question.Time()
+	return asked.Before(l.SureSince()) || asked.After(l.now().discord.Add(correctionError))
 }

@@ -15,14 +15,11 @@ const (
 	maxRecalled  = 256         // conversations
 )
 
-// SureSince returns the time, on Discord's clock, since which the store cannot have forgotten a reply.
-func (l *Ledger) SureSince() time.Time { return *l.trusted.Load() }
-
 // Recall tells one reader which questions are answered, even if a restored store has forgotten the answer.
 // Questions in one conversation share their reads of history. It is not safe for concurrent use.
 type Recall struct {
 	ledger *Ledger
-	sure   time.Time // the ledger's SureSince when the walks began
+	doubt  *moment // the ledger's when the walks began
 	walks  map[message.ID]*walk
 }
 
@@ -40,13 +37,13 @@ func (l *Ledger) Recall() *Recall { return &Recall{ledger: l, walks: map[message
 // have forgotten. If Discord refuses its history, or fails for a minute, the ledger alone decides: to
 // offer a question twice is better than never, and Reply searches again before it sends.
 func (r *Recall) Answered(ctx context.Context, q Question) (bool, error) {
-	config, sure := r.ledger.config, r.ledger.SureSince()
+	config, doubt := r.ledger.config, r.ledger.doubted.Load()
 	attempted, err := r.ledger.Attempted(ctx, q.EventID)
-	if attempted || err != nil || config.History == nil || !q.Message.Time().Before(sure) {
+	if attempted || err != nil || config.History == nil || !r.ledger.mayHaveForgotten(q.Message) {
 		return attempted, err
 	}
-	if !sure.Equal(r.sure) || len(r.walks) >= maxRecalled {
-		r.sure = sure
+	if doubt != r.doubt || len(r.walks) >= maxRecalled {
+		r.doubt = doubt
 		clear(r.walks)
 	}
 	w := r.walks[q.Channel]
@@ -90,7 +87,7 @@ func (r *Recall) extend(ctx context.Context, w *walk, q Question) error {
 				w.answered[m.Reference.Message] = true
 			}
 		}
-		w.ended = len(page) < message.PageSize || w.through.Time().After(r.sure.Add(recallSlack))
+		w.ended = len(page) < message.PageSize || w.through.Time().After(r.ledger.SureSince().Add(recallSlack))
 	}
 	return nil
 }
