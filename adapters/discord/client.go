@@ -43,10 +43,11 @@ type Client struct {
 	pooled, fresh *http.Transport
 	pace          *rate.Limiter
 	limits        limits
+	blocks        blocks
 	skew          message.Skew
 	directory     directory
 
-	tokenGood   context.Context // ends at the first 401
+	tokenGood   context.Context // ends when Discord refuses the token
 	refuseToken context.CancelFunc
 	identified  time.Time // when Listen last sent Identify
 }
@@ -113,6 +114,7 @@ func New(cfg Config) (*Client, error) {
 		pooled: newTransport(true),
 		fresh:  newTransport(false),
 		pace:   rate.NewLimiter(paceRate, paceBurst),
+		limits: limits{invalid: rate.NewLimiter(invalidRate, invalidBurst)},
 	}
 	c.tokenGood, c.refuseToken = context.WithCancel(context.Background())
 	return c, nil
@@ -122,5 +124,5 @@ func New(cfg Config) (*Client, error) {
 // latest answers require.
 func (c *Client) Now() time.Time { return c.skew.At(time.Now()) }
 
-// Unauthorized is closed at the first 401. No request is made after that.
+// Unauthorized is closed when Discord first refuses the bot token. No request is made after that.
 func (c *Client) Unauthorized() <-chan struct{} { return c.tokenGood.Done() }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,8 +23,9 @@ type session struct {
 	URL string `json:"resume_gateway_url"`
 	Bot wireID `json:"user"`
 
-	sequence int64 // of the last event that was handled to the end
-	resumes  int   // attempts since it was last up
+	sequence  int64 // of the last event that was handled to the end
+	resumes   int   // how often Resume was sent since it was last up
+	unreached int   // attempts in a row that did not get as far as Resume
 }
 
 // connection speaks the gateway's protocol on one link.
@@ -109,17 +111,26 @@ func (c *connection) greet() (time.Duration, error) {
 }
 
 func (c *connection) identify() error {
-	identify := c.api.Identify
-	identify.Compress = false
-	identify.Intents = discordgo.IntentDirectMessages
+	type properties struct {
+		OS      string `json:"os"`
+		Browser string `json:"browser"`
+		Device  string `json:"device"`
+	}
+	intents := discordgo.IntentDirectMessages
 	if c.listener.Guild != 0 {
-		identify.Intents |= discordgo.IntentGuilds | discordgo.IntentGuildMessages
+		intents |= discordgo.IntentGuilds | discordgo.IntentGuildMessages
 	}
 	c.identified = time.Now()
-	return write(c.link, opIdentify, identify)
+	return write(c.link, opIdentify, struct {
+		Token      string           `json:"token"`
+		Intents    discordgo.Intent `json:"intents"`
+		Properties properties       `json:"properties"`
+	}{c.api.Token, intents, properties{runtime.GOOS, "earshot", "earshot"}})
 }
 
 func (c *connection) resume() error {
+	c.session.resumes++
+	c.session.unreached = 0
 	c.received.Store(c.session.sequence)
 	return write(c.link, opResume, struct {
 		Token    string `json:"token"`

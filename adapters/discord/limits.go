@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // Together these allow 48 requests in any one second. Discord allows 50.
@@ -15,31 +17,63 @@ const (
 	paceBurst = 8
 )
 
-const longestLimit = 24 * time.Hour
+// Discord bans an address that gets 10,000 answers of 401, 403 or 429 in ten minutes. These allow 4,000,
+// which leaves room for a second worker.
+const (
+	invalidRate  = 5
+	invalidBurst = 1000
+)
 
-// bucket is what a rate limit applies to: a method and a path, which names the channel or guild.
-type bucket struct{ method, path string }
-
-// everything is the bucket of a global limit.
-var everything bucket
+const (
+	longestLimit      = 24 * time.Hour
+	longestBucketName = 128
+)
 
 // limits remembers until when Discord will refuse requests.
 type limits struct {
-	extending sync.Mutex
-	until     memo[bucket, time.Time]
+	invalid *rate.Limiter
+	names   memo[string, string] // by route: its X-RateLimit-Bucket
+
+	mu      sync.Mutex
+	until   memo[bucket, time.Time]
+	bot     time.Time // the end of a limit on all that takes the bot token
+	address time.Time // the end of a limit on everything
 }
 
 // wait returns how long a request must still be held back.
-func (l *limits) wait(b bucket) time.Duration {
-	return max(time.Until(l.until.get(b)), time.Until(l.until.get(everything)), 0)
+func (l *limits) wait(b bucket, asBot bool) time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	wait := max(time.Until(l.until.get(b)), time.Until(l.until.get(l.joined(b))), time.Until(l.address), 0)
+	if asBot {
+		wait = max(wait, time.Until(l.bot))
+	}
+	return wait
+}
+
+// joined returns the bucket that b shares with other routes, as far as Discord has told.
+func (l *limits) joined(b bucket) bucket {
+	return bucket{route: cmp.Or(l.names.get(b.route), b.route), major: b.major}
 }
 
 // observe records the limit that an answer announces, and returns its length.
 func (l *limits) observe(b bucket, status int, header http.Header, body []byte) time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if name := header.Get("X-RateLimit-Bucket"); name != "" && len(name) <= longestBucketName {
+		l.names.put(b.route, name)
+	}
+	if status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusTooManyRequests {
+		l.address = extended(l.address, l.invalid.Reserve().Delay())
+	}
 	var wait time.Duration
-	if header.Get("X-RateLimit-Remaining") == "0" {
+	remaining := header.Get("X-RateLimit-Remaining")
+	if remaining == "" || remaining == "0" {
+		b = l.joined(b) // with requests left in the bucket, a 429 is a narrower limit on this route alone
+	}
+	if remaining == "0" {
 		wait = seconds(header.Get("X-RateLimit-Reset-After"))
-		l.extend(b, wait)
+		l.until.put(b, extended(l.until.get(b), wait))
 	}
 	if status != http.StatusTooManyRequests {
 		return wait
@@ -48,22 +82,25 @@ func (l *limits) observe(b bucket, status int, header http.Header, body []byte) 
 		RetryAfter json.Number `json:"retry_after"`
 		Global     bool        `json:"global"`
 	}
-	// A 429 that is not JSON comes from Discord's edge, which limits the whole address.
-	if json.Unmarshal(body, &limit) != nil || limit.Global || header.Get("X-RateLimit-Global") == "true" {
-		b = everything
-	}
+	fromEdge := json.Unmarshal(body, &limit) != nil
 	retryAfter := cmp.Or(seconds(limit.RetryAfter.String()), seconds(header.Get("Retry-After")), wait, time.Second)
-	l.extend(b, retryAfter)
+	switch {
+	case fromEdge:
+		l.address = extended(l.address, retryAfter)
+	case limit.Global || header.Get("X-RateLimit-Global") == "true":
+		l.bot = extended(l.bot, retryAfter)
+	default:
+		l.until.put(b, extended(l.until.get(b), retryAfter))
+	}
 	return max(wait, retryAfter)
 }
 
-// extend never shortens a limit, because answers can arrive out of order.
-func (l *limits) extend(b bucket, wait time.Duration) {
-	l.extending.Lock()
-	defer l.extending.Unlock()
-	if until := time.Now().Add(wait); until.After(l.until.get(b)) {
-		l.until.put(b, until)
+// extended never shortens a limit, because answers can arrive out of order.
+func extended(until time.Time, wait time.Duration) time.Time {
+	if later := time.Now().Add(wait); later.After(until) {
+		return later
 	}
+	return until
 }
 
 // seconds reads a positive decimal number of seconds. Anything else is zero.

@@ -6,9 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net"
-	"net/http"
-	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -47,36 +44,6 @@ type link struct {
 
 	reading    atomic.Bool // the reader waits for Discord, and not for a callback
 	unanswered atomic.Bool // no ack has been read since the last heartbeat
-}
-
-func dial(ctx context.Context, address, userAgent string, timeout time.Duration) (*link, error) {
-	target, err := url.Parse(address)
-	if err != nil {
-		return nil, errors.New("the gateway's address is not a URL")
-	}
-	target.RawQuery = "v=" + apiVersion + "&encoding=json"
-
-	// The WebSocket handshake does not watch its context, so the end of ctx closes the socket under it.
-	disarm := func() bool { return false }
-	dialer := websocket.Dialer{
-		Proxy:            http.ProxyFromEnvironment,
-		HandshakeTimeout: timeout,
-		ReadBufferSize:   64 << 10,
-		NetDialContext: func(dialing context.Context, network, host string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(dialing, network, host)
-			if err == nil {
-				disarm = context.AfterFunc(ctx, func() { _ = conn.Close() })
-			}
-			return conn, err
-		},
-	}
-	ws, _, err := dialer.DialContext(ctx, target.String(), http.Header{"User-Agent": {userAgent}}) //nolint:bodyclose // the dialer owns it
-	disarm()
-	if err != nil {
-		return nil, fmt.Errorf("connect: %w", err)
-	}
-	ws.SetReadLimit(maxPayload)
-	return &link{ws: ws, timeout: timeout}, nil
 }
 
 // expect gives reads a deadline from now, or takes it away.

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/bwmarrin/discordgo"
 	"github.com/gorilla/websocket"
 
 	"github.com/earshot-mcp/earshot/core/clock"
@@ -17,6 +16,8 @@ import (
 const (
 	// maxResumes is how many resumes in a row may fail before the session is given up.
 	maxResumes = 4
+	// maxUnreached is how often in a row a session's own address may fail before the general one is tried too.
+	maxUnreached = 4
 	// spareStarts of the day's session starts are never spent: Discord resets the token of a bot that runs out.
 	spareStarts = 20
 	// flapFailures caps the backoff of a link that keeps dropping but does come up.
@@ -87,16 +88,31 @@ func (g *gateway) supervise(ctx context.Context) error {
 	}
 }
 
-// attempt runs one connection to its end, and returns when it came up, if it did.
+// attempt starts or resumes a session and runs it to its end. It returns when it came up, if it did.
 func (g *gateway) attempt(ctx context.Context) (upSince time.Time, err error) {
-	var address string
-	if g.session != nil {
-		g.session.resumes++
-		address = g.session.URL
-	} else if address, err = g.awaitStart(ctx); err != nil {
+	if g.session == nil {
+		address, err := g.awaitStart(ctx)
+		if err != nil {
+			return time.Time{}, err
+		}
+		return g.connect(ctx, address)
+	}
+	// A gateway that cannot be reached says nothing about the session, so the session is kept.
+	g.session.unreached++
+	upSince, err = g.connect(ctx, g.session.URL)
+	if g.session == nil || g.session.unreached < maxUnreached {
+		return upSince, err
+	}
+	// The session's own host may be gone for good. The general one resumes it, or declares it invalid.
+	budget, budgetErr := g.Budget(ctx)
+	if budgetErr != nil {
 		return time.Time{}, err
 	}
-	link, err := dial(ctx, address, g.api.UserAgent, g.timing.handshake)
+	return g.connect(ctx, budget.Gateway)
+}
+
+func (g *gateway) connect(ctx context.Context, address string) (upSince time.Time, err error) {
+	link, err := g.dial(ctx, address)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -113,16 +129,15 @@ func (g *gateway) awaitStart(ctx context.Context) (string, error) {
 		if err := clock.Sleep(ctx, clock.System{}, max(wait, 0)); err != nil {
 			return "", err
 		}
-		bot, err := request[discordgo.GatewayBotResponse](ctx, g.Client, call{method: http.MethodGet, path: "/gateway/bot"})
+		budget, err := g.Budget(ctx)
 		if err != nil {
 			return "", err
 		}
-		starts := bot.SessionStartLimit
-		if starts.Remaining > spareStarts {
-			return bot.URL, nil
+		if !budget.Spent() {
+			return budget.Gateway, nil
 		}
-		wait = min(max(time.Duration(starts.ResetAfter)*time.Millisecond, g.timing.identifyGap), longestLimit)
-		g.log.Warn("gateway waits for the daily session starts to reset", "remaining", starts.Remaining, "wait", wait)
+		wait = min(max(budget.ResetAfter, g.timing.identifyGap), longestLimit)
+		g.log.Warn("gateway waits for the daily session starts to reset", "remaining", budget.Remaining, "wait", wait)
 	}
 }
 
@@ -144,7 +159,7 @@ func (g *gateway) judge(err error) error {
 		return &FatalError{Code: int(code)}
 	}
 	switch code {
-	case websocket.CloseNormalClosure, websocket.CloseGoingAway, 4003, 4007, 4009:
+	case websocket.CloseNormalClosure, 4003, 4007, 4009:
 		g.session = nil
 	}
 	if g.session != nil && g.session.resumes >= maxResumes {

@@ -3,6 +3,7 @@ package discord
 import (
 	"log"
 	"net"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -35,7 +36,7 @@ func TestMessagesKeepTheirOrderAcrossAResume(t *testing.T) {
 func TestALostLinkIsResumedUnlessItsSessionEnded(t *testing.T) {
 	for fault, resumable := range map[discordtest.GatewayFault]bool{
 		discordtest.Cut: true, discordtest.Reconnect: true, discordtest.CloseWithoutCode: true,
-		discordtest.InvalidSessionResumable: true, discordtest.CloseWith(4000): true,
+		discordtest.InvalidSessionResumable: true, discordtest.CloseWith(4000): true, discordtest.CloseWith(1001): true,
 		discordtest.InvalidSession: false, discordtest.CloseWith(1000): false, discordtest.CloseWith(4003): false,
 		discordtest.CloseWith(4007): false, discordtest.CloseWith(4009): false,
 	} {
@@ -279,4 +280,32 @@ func TestLogsTellUpAndDownButNoSecret(t *testing.T) {
 	require.NotContains(t, logs, w.Token)
 	require.NotContains(t, logs, "private")
 	require.Empty(t, library.String())
+}
+
+func TestASessionOutlastsAnyNumberOfFailedDials(t *testing.T) {
+	w := newWorld(t, discordtest.Options{})
+	e := w.connect()
+	w.RefuseConnections(true)
+	w.Inject(discordtest.Cut)
+	w.DM("meanwhile")
+	w.until(func(s discordtest.Stats) bool { return s.Dials > 30 })
+	w.RefuseConnections(false)
+	require.True(t, next(w, e.ups))
+	require.Equal(t, "meanwhile", next(w, e.messages).Text)
+}
+
+func TestASessionWhoseHostIsGoneIsResumedAtTheGeneralAddress(t *testing.T) {
+	w := newWorld(t, discordtest.Options{})
+	e := w.connect()
+	w.FailGateway(discordtest.AtHello, maxUnreached, discordtest.Cut)
+	w.Inject(discordtest.Cut)
+	require.True(t, next(w, e.ups))
+	require.Equal(t, 1, w.Stats().StrayResumes)
+}
+
+func TestIdentifySendsOnlyWhatIsNeeded(t *testing.T) {
+	w := newWorld(t, discordtest.Options{})
+	w.connect()
+	require.JSONEq(t, `{"token":"Bot `+w.Token+`","intents":4609,
+		"properties":{"os":"`+runtime.GOOS+`","browser":"earshot","device":"earshot"}}`, w.LastIdentify())
 }

@@ -3,7 +3,6 @@ package discord
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"net/url"
 	"time"
@@ -21,6 +20,9 @@ type call struct {
 	// once marks a call that cannot be tried again. It gets a connection of its own, since an idle
 	// one may have died unnoticed, and a failure on it would leave the outcome in doubt.
 	once bool
+	// tokenless marks a route that has its credential in the path. The bot token stays at home, so a
+	// 401 says nothing about it, and the bot's global limit does not apply.
+	tokenless bool
 }
 
 // request makes a call and decodes the answer. Errors are a *message.Fault.
@@ -40,8 +42,8 @@ func unreadable() error {
 
 // do makes a call and returns the body of a successful answer.
 func (c *Client) do(ctx context.Context, r call) ([]byte, error) {
-	b := bucket{r.method, r.path}
-	if err := c.admit(ctx, b); err != nil {
+	b := bucketOf(r.method, r.path)
+	if err := c.admit(ctx, r, b); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timing.request)
@@ -58,70 +60,59 @@ func (c *Client) do(ctx context.Context, r call) ([]byte, error) {
 	unlimited := discordgo.NewRatelimiter().LockBucket("")
 	asked := time.Now()
 	body, err := c.api.RequestWithLockedBucket(r.method, target, "application/json", r.body, unlimited, 0,
-		discordgo.WithContext(ctx), discordgo.WithClient(&http.Client{Transport: ex}))
+		discordgo.WithContext(ctx), discordgo.WithClient(&http.Client{Transport: ex}),
+		func(config *discordgo.RequestConfig) {
+			if r.tokenless {
+				config.Request.Header.Del("Authorization")
+			}
+		})
 
 	if date, err := http.ParseTime(ex.header.Get("Date")); err == nil {
 		c.skew.Observe(date, asked, time.Now())
 	}
 	wait := c.limits.observe(b, ex.status, ex.header, body)
 	if err == nil {
+		c.blocks.clear()
 		return body, nil
 	}
-	fault := classify(ex, body, err)
+	fault := classify(r, ex, body, err)
 	switch fault.Kind {
 	case message.RateLimited:
 		fault.Wait = wait
 	case message.Unauthorized:
 		c.refuseToken()
+	case message.Refused:
+		c.blocks.clear()
+	case message.Unreached:
+		if fault.Status != 0 {
+			c.blocks.note(asked)
+			fault.Wait = c.blocks.wait()
+		}
 	}
 	return nil, fault
 }
 
 // admit waits for the request's turn, unless it is known that Discord would refuse it.
-func (c *Client) admit(ctx context.Context, b bucket) error {
-	if err := c.barred(b); err != nil {
+func (c *Client) admit(ctx context.Context, r call, b bucket) error {
+	if err := c.barred(r, b); err != nil || r.tokenless {
 		return err
 	}
 	if c.pace.Wait(ctx) != nil {
 		return &message.Fault{Kind: message.Unreached, Detail: "the call ended before its turn came"}
 	}
-	return c.barred(b)
+	return c.barred(r, b)
 }
 
-func (c *Client) barred(b bucket) error {
+func (c *Client) barred(r call, b bucket) error {
 	if c.tokenGood.Err() != nil {
 		return &message.Fault{Kind: message.Unauthorized}
 	}
-	if wait := c.limits.wait(b); wait > 0 {
+	if wait := c.limits.wait(b, !r.tokenless); wait > 0 {
 		return &message.Fault{Kind: message.RateLimited, Wait: wait}
 	}
+	if wait := c.blocks.wait(); wait > 0 {
+		const detail = "its edge network or a proxy keeps turning requests away, so they are paused"
+		return &message.Fault{Kind: message.Unreached, Wait: wait, Detail: detail}
+	}
 	return nil
-}
-
-// classify never wraps err: discordgo's errors hold the token and the answer's body.
-func classify(ex *exchange, body []byte, err error) *message.Fault {
-	fault := &message.Fault{Kind: message.Uncertain, Status: ex.status}
-	switch {
-	case ex.status == 0:
-		if !ex.connected.Load() {
-			fault.Kind = message.Unreached
-		}
-		fault.Detail = "the request failed"
-		if failed, ok := errors.AsType[*url.Error](err); ok {
-			fault.Detail = failed.Err.Error()
-		}
-	case ex.status < http.StatusMultipleChoices:
-		fault.Detail = "the answer was cut short, too large or of an unexpected kind"
-	case ex.status == http.StatusUnauthorized:
-		fault.Kind = message.Unauthorized
-	case ex.status == http.StatusTooManyRequests:
-		fault.Kind = message.RateLimited
-	case ex.status >= http.StatusBadRequest && ex.status < http.StatusInternalServerError:
-		fault.Kind = message.Refused
-	}
-	var refusal discordgo.APIErrorMessage
-	if json.Unmarshal(body, &refusal) == nil {
-		fault.Code = refusal.Code
-	}
-	return fault
 }

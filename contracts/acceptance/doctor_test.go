@@ -83,7 +83,7 @@ func TestDoctorBeforeTheFirstStartOnlyReadsAndMakesNoStore(t *testing.T) {
 	w := newWorld(t)
 	d := w.diagnose()
 	assert.Empty(t, d.at("failure"))
-	for _, check := range []string{"settings", "state folder", "store", "token", "guild", "channels", "identify budget", "clock"} {
+	for _, check := range []string{"settings", "state folder", "store", "token", "guild", "channels", "identify budget", "gateway", "clock"} {
 		assert.Regexp(t, "(?m)^"+check+": ", d.text("ok"))
 	}
 	assert.Contains(t, d.text("note"), "no worker listens")
@@ -92,7 +92,7 @@ func TestDoctorBeforeTheFirstStartOnlyReadsAndMakesNoStore(t *testing.T) {
 	if w.database != "" {
 		assert.Empty(t, w.dump())
 	}
-	assert.Zero(t, w.discord.Stats().Dials)
+	assert.Zero(t, w.discord.Stats().Identifies)
 	require.NotEmpty(t, w.discord.Requests())
 	for _, request := range w.discord.Requests() {
 		assert.Regexp(t, "^GET ", request.Route)
@@ -111,7 +111,8 @@ func TestDoctorBesideARunningWorkerDisturbsNothing(t *testing.T) {
 		assert.Contains(t, d.text("ok"), line)
 	}
 	assert.Empty(t, w.discord.BotMessages(""))
-	assert.Equal(t, 1, w.discord.Stats().Dials)
+	assert.Equal(t, 1, w.discord.Stats().Identifies)
+	assert.Zero(t, w.discord.Stats().Resumes)
 	assert.Equal(t, "sent", w.reply(agent.expect(w.dm("after")).EventID, "answer").Status)
 }
 
@@ -120,7 +121,7 @@ func TestDoctorFailsWhileTheWorkersGatewayIsDown(t *testing.T) {
 	w.discord.RefuseConnections(true)
 	w.discord.Inject(discordtest.Cut)
 	require.NoError(t, w.discord.Wait(w.ctx, func() bool { return w.discord.Stats().Dials > 1 }))
-	w.failsWith("^worker: .*gateway is down => .*status")
+	assert.Regexp(t, "^worker: .*gateway is down => .*status.*\ngateway: .*503.* => .*proxy.*$", w.diagnose().text("failure"))
 }
 
 func TestDoctorFindsWhatAStoreWouldRefuseAndLeavesItAsItIs(t *testing.T) {
@@ -262,6 +263,7 @@ func TestDoctorOnlyNotesWhatMayBeMeant(t *testing.T) {
 
 	found := w.diagnose(settings...)
 	assert.Empty(t, found.at("failure"))
+	assert.Contains(t, found.text("ok"), "read and answer in 1 of 3")
 	for _, note := range []string{"cannot read #staff", "cannot answer in #news", "300 of 1000", "behind Discord's", "mode 0755", "opens DISCORD_TOKEN to every user"} {
 		assert.Contains(t, found.text("note"), note)
 	}
@@ -271,4 +273,7 @@ func TestDoctorOnlyNotesWhatMayBeMeant(t *testing.T) {
 	assert.Zero(t, code)
 	assert.Regexp(t, `note +channels +the bot cannot read #staff.*\n +fix: .*View Channel`, table)
 	assert.NotContains(t, table, "\x1b")
+
+	d.OmitHiddenChannels(true)
+	assert.Contains(t, w.diagnose(settings...).text("ok"), "read and answer in 1 of 2; Discord may not list")
 }

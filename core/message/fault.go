@@ -12,10 +12,10 @@ type FaultKind int
 // The kinds of fault. Only after Uncertain can the call have had an effect.
 const (
 	Uncertain    FaultKind = iota // a 5xx, a redirect, a timeout, a broken link, an unreadable answer
-	Unreached                     // no connection opened
+	Unreached                     // no connection opened, or a 4xx that names no lasting cause, such as an edge block
 	RateLimited                   // a 429, or a limit known to be in force, so that nothing was asked
 	Unauthorized                  // Discord does not take the token
-	Refused                       // any other 4xx: asking again gives the same answer
+	Refused                       // a 4xx whose cause Discord names: asking again gives the same answer
 )
 
 // Fault is a failed call to Discord. It holds neither the token nor message text.
@@ -23,7 +23,7 @@ type Fault struct {
 	Kind   FaultKind
 	Status int           // the HTTP status, if there was an answer
 	Code   int           // Discord's error code, if it gave one
-	Wait   time.Duration // RateLimited: how long the limit lasts
+	Wait   time.Duration // how long a limit lasts, or the pause after Unreached; zero if unknown
 	Detail string        // what went wrong, if there was no answer
 }
 
@@ -55,6 +55,8 @@ func (f *Fault) Error() string {
 		return fmt.Sprintf("Discord's rate limit lasts another %s", f.Wait.Round(time.Millisecond))
 	case f.Kind == Unauthorized:
 		return "Discord refused the bot token"
+	case f.Kind == Unreached && f.Status != 0:
+		return fmt.Sprintf("the request was turned away with HTTP %d, probably by Discord's edge network or a proxy", f.Status)
 	case f.Code != 0:
 		return fmt.Sprintf("Discord answered HTTP %d with code %d", f.Status, f.Code)
 	case f.Detail != "":

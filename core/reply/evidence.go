@@ -90,7 +90,8 @@ func (c *call) review(ctx context.Context) error {
 	}
 
 	found, err := c.search(ctx, entry.Question)
-	// History that Discord refuses to show must not hold up a reply for ever.
+	// History that Discord refuses for good must not hold up a reply for ever. Without the permission
+	// to read it, history is empty instead; Discord then refuses the reply too, for its reference.
 	if err != nil && part.State == Pending && message.FaultOf(err).Kind != message.Refused {
 		return tool.RefuseFault(message.FaultOf(err))
 	}
@@ -107,6 +108,7 @@ func (c *call) review(ctx context.Context) error {
 }
 
 // search pages forward from the question. One that runs out of time is taken up by the next call.
+// One that Discord refuses to go on with returns what it has found, beside the error.
 func (c *call) search(ctx context.Context, question Question) ([]message.Message, error) {
 	ctx, cancel := clock.WithTimeout(ctx, c.config.Clock, callBudget)
 	defer cancel()
@@ -130,6 +132,9 @@ func (c *call) search(ctx context.Context, question Question) ([]message.Message
 				clear(c.searches)
 			}
 			c.searches[question.EventID] = s
+			if message.FaultOf(err).Kind == message.Refused {
+				return s.found, err
+			}
 			return nil, err
 		}
 		for _, m := range page {

@@ -143,7 +143,7 @@ func (s sim) dial(url string) *link {
 func (s sim) identify(token string, intents int) *link {
 	l := s.dial(s.get("/gateway").URL)
 	require.Equal(s.t, 10, l.next().Op)
-	l.write(2, fmt.Sprintf(`{"token":%q,"intents":%d}`, token, intents))
+	l.write(2, fmt.Sprintf(`{"token":%q,"intents":%d,"properties":{}}`, token, intents))
 	return l
 }
 

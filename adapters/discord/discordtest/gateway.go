@@ -45,6 +45,7 @@ type gateway struct {
 	startsReset   time.Time
 	tokenRevoked  bool
 	refusing      bool
+	lastIdentify  string
 	gatewayFaults map[Step]*queue[GatewayFault]
 }
 

@@ -25,13 +25,13 @@ const (
 	CloseWithoutCode GatewayFault = websocket.CloseNoStatusReceived
 )
 
-// CloseWith sends a close frame. The codes 1000, 1001, 4003, 4004, 4007 and
+// CloseWith sends a close frame. The codes 1000, 4003, 4004, 4007 and
 // 4009 to 4014 end the session.
 func CloseWith(code int) GatewayFault { return GatewayFault(code) }
 
 func (f GatewayFault) endsSession() bool {
 	switch f {
-	case InvalidSession, websocket.CloseNormalClosure, websocket.CloseGoingAway,
+	case InvalidSession, websocket.CloseNormalClosure,
 		closeNotAuthenticated, closeBadToken, closeBadSequence:
 		return true
 	default:

@@ -62,6 +62,7 @@ type rest struct {
 	second     time.Time // when the global limit's window began
 	inSecond   int
 	listHidden bool
+	limits
 
 	sent        map[string][]Message // by channel, and all of them under ""
 	replies     map[string][]Message // by the message they reference
@@ -73,7 +74,8 @@ type rest struct {
 func newREST() rest {
 	return rest{
 		counts: map[Route]int{}, restFaults: map[Route]*queue[Fault]{},
-		sent: map[string][]Message{}, replies: map[string][]Message{},
+		limits: limits{buckets: map[Route]*bucket{}},
+		sent:   map[string][]Message{}, replies: map[string][]Message{},
 		nonces: map[string]*message{}, nonceWindow: 2 * time.Minute,
 	}
 }
@@ -190,6 +192,7 @@ func (s *Server) serveREST(route Route, handle handler) http.HandlerFunc {
 		}
 		s.lock()
 		s.requests[entry].Status = result.Status
+		s.countInvalid(result.Status)
 		s.unlock()
 		w.Header().Set("Date", s.opts.Now().UTC().Format(http.TimeFormat))
 		respond(w, r, result)
@@ -236,7 +239,9 @@ func (s *Server) perform(route Route, handle handler, c call) Fault {
 	s.lock()
 	defer s.unlock()
 	authorized := !s.tokenRevoked && c.Header.Get("Authorization") == "Bot "+s.Token
-	switch {
+	switch ban := s.bannedUntil.Sub(s.opts.Now()); {
+	case ban > 0:
+		return RateLimitedPlain(ban)
 	case !validUserAgent.MatchString(c.UserAgent()):
 		return refuse(http.StatusForbidden, 40333, "A User-Agent of the form DiscordBot (url, version) is required").fault()
 	case !authorized && route != GetGateway && route != UnknownRoute:
@@ -245,7 +250,7 @@ func (s *Server) perform(route Route, handle handler, c call) Fault {
 	if wait := s.spendRequest(); wait > 0 {
 		return RateLimited(wait, true)
 	}
-	return handle(c).fault()
+	return s.limited(route, handle, c)
 }
 
 // spendRequest returns how long a request past the global limit must wait.

@@ -98,6 +98,13 @@ func (s *Server) RevokeToken() {
 	s.tokenRevoked = true
 }
 
+// LastIdentify returns the data of the latest identify as JSON, or "".
+func (s *Server) LastIdentify() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.lastIdentify
+}
+
 // credentials is the data of an identify or a resume.
 type credentials struct {
 	Token     string  `json:"token"`
@@ -105,6 +112,8 @@ type credentials struct {
 	Shard     *[2]int `json:"shard"`
 	SessionID string  `json:"session_id"`
 	Seq       int     `json:"seq"`
+
+	Properties *struct{} `json:"properties"`
 }
 
 func (s *Server) authenticate(c *conn, data []byte) (in credentials, ok bool) {
@@ -123,6 +132,7 @@ func (s *Server) authenticate(c *conn, data []byte) (in credentials, ok bool) {
 
 func (s *Server) identify(c *conn, data []byte) {
 	s.stats.Identifies++
+	s.lastIdentify = string(data)
 	in, ok := s.authenticate(c, data)
 	if !ok {
 		return
@@ -156,6 +166,8 @@ func (s *Server) startSession(in credentials) (closeCode int) {
 		disallowed |= intentMessageContent
 	}
 	switch {
+	case in.Properties == nil:
+		return closeUndecodable
 	case in.Intents == nil || *in.Intents&^knownIntents != 0:
 		return closeBadIntents
 	case *in.Intents&disallowed != 0:

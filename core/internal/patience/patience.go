@@ -23,7 +23,7 @@ func For(c clock.Clock, d time.Duration) *Budget { return &Budget{clock: c, unti
 // Spent reports whether the time is up.
 func (b *Budget) Spent() bool { return !b.clock.Now().Before(b.until) }
 
-// Wait waits out a rate limit or a connection that never opened, and reports whether to call again.
+// Wait waits out a rate limit or a request that did not reach Discord, and reports whether to call again.
 // It does not begin a wait that would outlast the budget.
 func (b *Budget) Wait(ctx context.Context, fault *message.Fault) bool {
 	wait := fault.Wait

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/earshot-mcp/earshot/adapters/discord"
@@ -16,6 +17,9 @@ import (
 
 var errToken = errors.New("DISCORD_TOKEN was refused by Discord; reset it on the Bot page of the developer portal, and set the new one")
 
+// maxMisdirected answers in a row that suggest a wrong address end the start. Fewer may be a proxy that is starting.
+const maxMisdirected = 4
+
 // connect returns a client once Discord has confirmed whose token it holds. It waits out an outage,
 // since a machine often boots before its network is up.
 func connect(ctx context.Context, c config.Config, logger *slog.Logger) (*discord.Client, error) {
@@ -23,23 +27,38 @@ func connect(ctx context.Context, c config.Config, logger *slog.Logger) (*discor
 	if err != nil {
 		return nil, program.Lasting(err)
 	}
+	misdirected := 0
 	for wait := 250 * time.Millisecond; ; wait = min(2*wait, 30*time.Second) {
 		me, err := client.Me(ctx)
 		if err == nil {
 			return client, program.Lasting(checkIdentity(me, c.Scope.Bot))
 		}
 		fault := message.FaultOf(err)
+		misdirected++
+		if !suggestsWrongAddress(fault) {
+			misdirected = 0
+		}
 		switch {
 		case fault.Kind == message.Unauthorized:
 			return nil, program.Lasting(errToken)
-		case fault.Kind == message.Refused:
-			return nil, fmt.Errorf("cannot learn whose token this is (check DISCORD_API_URL): %w", err)
+		case fault.Kind == message.Refused || misdirected == maxMisdirected:
+			return nil, fmt.Errorf("cannot learn whose token this is (check DISCORD_API_URL and any proxy): %w", err)
 		case ctx.Err() == nil:
-			logger.Warn("waiting for Discord", "error", err)
+			logger.Warn("waiting for Discord", "error", err, "hint", "if this lasts, check the network, any proxy and DISCORD_API_URL")
 		}
 		if err := clock.Sleep(ctx, clock.System{}, max(wait, fault.Wait)); err != nil {
 			return nil, err
 		}
+	}
+}
+
+// suggestsWrongAddress reports whether a request was turned away with a status that no edge block has.
+func suggestsWrongAddress(fault *message.Fault) bool {
+	switch fault.Status {
+	case 0, http.StatusForbidden, http.StatusRequestTimeout, http.StatusTooEarly:
+		return false
+	default:
+		return fault.Kind == message.Unreached
 	}
 }
 

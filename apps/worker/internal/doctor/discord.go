@@ -61,6 +61,7 @@ func (r *Report) budget(ctx context.Context, client *discord.Client) {
 	switch {
 	case err != nil:
 		check.unanswered(err)
+		return
 	case budget.Spent():
 		check.fail(fmt.Sprintf("%s, so the worker opens none until the reset in %s", left, budget.ResetAfter.Round(time.Second)), fix)
 	case budget.Remaining < budget.Total/2:
@@ -68,6 +69,18 @@ func (r *Report) budget(ctx context.Context, client *discord.Client) {
 	default:
 		check.pass("%s", left)
 	}
+	r.gateway(ctx, client, budget.Gateway)
+}
+
+// gateway dials it, since a proxy or a firewall can let REST through and stop a WebSocket.
+func (r *Report) gateway(ctx context.Context, client *discord.Client, address string) {
+	check := r.check("gateway")
+	if err := client.ProbeGateway(ctx, address); err != nil {
+		check.fail("it cannot be reached: "+err.Error(),
+			"check that the network and any proxy let WebSockets through, and run doctor again")
+		return
+	}
+	check.pass("it answers; no session was started")
 }
 
 // clock judges how far Discord's clock is ahead of this machine's.

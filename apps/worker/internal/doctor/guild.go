@@ -60,7 +60,8 @@ func (r *Report) channels(bot message.Member, channels []message.Channel) {
 	}
 	check := r.check("channels")
 	if usable > 0 {
-		check.pass("the bot can read and answer in %d of %d", usable, usable+len(unreadable)+len(mute)+len(muteInThreads))
+		check.pass("the bot can read and answer in %d of %d; Discord may not list those that it cannot view",
+			usable, usable+len(unreadable)+len(mute)+len(muteInThreads))
 	} else {
 		check.note("there is none in which the bot has all it needs", "let it view, read and send in a text channel and its threads")
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/earshot-mcp/earshot/adapters/discord"
-	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
@@ -21,7 +20,7 @@ const (
 
 // invite prints the bot's invite link, and returns it.
 func (b bot) invite(ctx context.Context, c *console) (string, error) {
-	application, err := b.client.ApplicationID(ctx)
+	application, err := patiently(ctx, b.client.ApplicationID)
 	if err != nil {
 		return "", fmt.Errorf("find the bot's application: %w", err)
 	}
@@ -45,7 +44,7 @@ func (b bot) chooseGuild(ctx context.Context, c *console, flag string, present m
 		return 0, nil
 	}
 	for {
-		guilds, err := b.guilds(ctx)
+		guilds, err := patiently(ctx, b.client.Guilds)
 		if err != nil {
 			return 0, fmt.Errorf("list the bot's guilds: %w", err)
 		}
@@ -80,21 +79,10 @@ func offer(c *console, guilds []discord.Guild, usual string) string {
 	return "Guild number, or r to look again [" + usual + "]: "
 }
 
-// guilds waits out a rate limit, which an impatient user soon meets.
-func (b bot) guilds(ctx context.Context) ([]discord.Guild, error) {
-	for {
-		guilds, err := b.client.Guilds(ctx)
-		if err == nil || message.FaultOf(err).Kind != message.RateLimited {
-			return guilds, err
-		}
-		if err := clock.Sleep(ctx, clock.System{}, message.FaultOf(err).Wait); err != nil {
-			return nil, err
-		}
-	}
-}
-
 func (b bot) checkMember(ctx context.Context, guild message.ID) error {
-	_, err := b.client.MemberRoles(ctx, guild, b.ID)
+	_, err := patiently(ctx, func(ctx context.Context) ([]message.ID, error) {
+		return b.client.MemberRoles(ctx, guild, b.ID)
+	})
 	switch {
 	case err == nil:
 		return nil

@@ -109,7 +109,7 @@ func tryToken(ctx context.Context, text, api string) (bot, error) {
 	if err != nil {
 		return bot{}, fmt.Errorf("%s: %w", apiURL, err)
 	}
-	me, err := client.Me(ctx)
+	me, err := patiently(ctx, client.Me)
 	switch {
 	case err == nil && me.Bot:
 		return bot{me, client, match[1]}, nil
