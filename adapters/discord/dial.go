@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/gorilla/websocket"
 )
@@ -86,6 +87,12 @@ func (c *Client) dial(ctx context.Context, address string) (*link, error) {
 		return nil, fmt.Errorf("connect: %w", err)
 	}
 	ws.SetReadLimit(maxPayload)
+	// Gorilla would answer a close with the same code, and 1001 from a client ends its session.
+	ws.SetCloseHandler(func(int, string) error {
+		goodbye := websocket.FormatCloseMessage(closeResumable, "")
+		_ = ws.WriteControl(websocket.CloseMessage, goodbye, time.Now().Add(closeTimeout))
+		return nil
+	})
 	return &link{ws: ws, timeout: c.timing.handshake}, nil
 }
 

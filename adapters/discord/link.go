@@ -17,6 +17,8 @@ const (
 	// checksPerBeat is how often in one heartbeat interval keepAlive looks for the ack.
 	checksPerBeat = 8
 	closeTimeout  = 250 * time.Millisecond
+	// closeResumable is a close code that leaves the session open, as any but 1000 and 1001 does.
+	closeResumable = 4000
 )
 
 var errNoAck = errors.New("heartbeats went unanswered")

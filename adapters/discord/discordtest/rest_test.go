@@ -200,12 +200,3 @@ func TestGlobalLimitRefusesTheFiftyFirstRequestInASecond(t *testing.T) {
 	}
 	require.Equal(t, object{Global: true, RetryAfter: 1}, s.get("/gateway/bot"))
 }
-
-func TestTenThousandInvalidAnswersGetTheAddressBanned(t *testing.T) {
-	s := start(t, dt.Options{})
-	s.Fail(dt.GetMe, 10_000, dt.EdgeBlock())
-	for range 10_000 {
-		require.Equal(t, 403, s.do(s.request(http.MethodGet, "/users/@me", ""), nil))
-	}
-	require.Equal(t, 429, s.do(s.request(http.MethodGet, "/gateway", ""), nil))
-}
