@@ -15,14 +15,28 @@ import (
 	"github.com/earshot-mcp/earshot/core/signature"
 )
 
-var errTooLarge = fmt.Errorf("the body is over %d bytes", protocol.MaxBody)
+// Anybody may post, so only maxLarge requests at once get more than smallBody of memory.
+const (
+	smallBody   = 32 << 10
+	maxLarge    = 32
+	seatTimeout = 5 * time.Second
+)
+
+var (
+	errTooLarge = fmt.Errorf("the body is over %d bytes", protocol.MaxBody)
+	errNoSeat   = fmt.Errorf("%d other bodies of over %d bytes are in progress", maxLarge, smallBody)
+)
 
 // NewHandler returns the handler for a subscriber's callback, at any path. It tells the sender only
 // a status, or the challenge; the reason for a refusal goes to the receiver's OnError. It bounds the
-// size of a body, and leaves the time that reading it may take to the http.Server.
+// size of a body and how many large ones it holds, and leaves the time that reading one may take to
+// the http.Server.
 func NewHandler(receiver client.Receiver) http.Handler {
+	seats := make(chan struct{}, maxLarge)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, status, err := readBody(w, r)
+		source := &seatedBody{ReadCloser: r.Body, seats: seats}
+		defer source.leave()
+		body, status, err := readBody(w, r, source)
 		if err != nil {
 			if receiver.OnError != nil {
 				receiver.OnError(err)
@@ -51,7 +65,7 @@ func NewHandler(receiver client.Receiver) http.Handler {
 }
 
 // readBody returns the body of a JSON POST, or the status with which to refuse the request.
-func readBody(w http.ResponseWriter, r *http.Request) (body []byte, status int, err error) {
+func readBody(w http.ResponseWriter, r *http.Request, source io.ReadCloser) (body []byte, status int, err error) {
 	switch mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); {
 	case r.Method != http.MethodPost:
 		w.Header().Set("Allow", http.MethodPost)
@@ -61,7 +75,7 @@ func readBody(w http.ResponseWriter, r *http.Request) (body []byte, status int, 
 	case r.ContentLength > protocol.MaxBody:
 		return nil, http.StatusRequestEntityTooLarge, errTooLarge
 	}
-	body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, protocol.MaxBody))
+	body, err = io.ReadAll(http.MaxBytesReader(w, source, protocol.MaxBody))
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)):
 		return nil, http.StatusRequestEntityTooLarge, errTooLarge
@@ -69,4 +83,32 @@ func readBody(w http.ResponseWriter, r *http.Request) (body []byte, status int, 
 		return nil, http.StatusServiceUnavailable, fmt.Errorf("read the body: %w", err)
 	}
 	return body, 0, nil
+}
+
+// seatedBody takes a seat before it reads on past smallBody.
+type seatedBody struct {
+	io.ReadCloser
+	seats  chan struct{}
+	read   int
+	seated bool
+}
+
+func (b *seatedBody) Read(p []byte) (int, error) {
+	if b.read > smallBody && !b.seated {
+		select {
+		case b.seats <- struct{}{}:
+			b.seated = true
+		case <-time.After(seatTimeout):
+			return 0, errNoSeat
+		}
+	}
+	n, err := b.ReadCloser.Read(p)
+	b.read += n
+	return n, err
+}
+
+func (b *seatedBody) leave() {
+	if b.seated {
+		<-b.seats
+	}
 }

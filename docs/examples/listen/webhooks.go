@@ -68,7 +68,8 @@ func openWebhooks(ctx context.Context, o options, store client.Store, events *jo
 func (w *webhooks) receive(ctx context.Context) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	web := &http.Server{ReadTimeout: 30 * time.Second, Handler: webhook.NewHandler(client.Receiver{
+	const timeout = 25 * time.Second // for a request, its answer and an idle connection
+	web := &http.Server{ReadTimeout: timeout, WriteTimeout: timeout, MaxHeaderBytes: 64 << 10, Handler: webhook.NewHandler(client.Receiver{
 		Store:   w.store,
 		OnEvent: func(ctx context.Context, _ client.Subscription, e client.Event) error { return w.events.add(ctx, e) },
 		OnGap: func(context.Context, client.Subscription, client.Gap) error {
