@@ -20,7 +20,7 @@ const botHeader = "Earshot-Bot"
 const maxRequest = 4 << 20
 
 // maxPolls is how many polls the worker answers at once.
-const maxPolls = 4
+const maxPolls = 2
 
 const (
 	routeList        = "/v1/events/list"

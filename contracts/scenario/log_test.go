@@ -194,6 +194,6 @@ func TestAFollowerHoldsLittleDataAndMissesNothing(t *testing.T) {
 			require.Equal(t, events[at.Position].ID, e.ID)
 			at, size = e.Point, size+len(e.Data)
 		}
-		require.True(t, size <= 64<<10 || len(page.Entries) == 1, "a page of %d bytes", size)
+		require.True(t, size <= 32<<10 || len(page.Entries) == 1, "a page of %d bytes", size)
 	}
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // followBytes bounds the event data in a page of Follow, because a stalled reader keeps its page.
-const followBytes = 64 << 10
+const followBytes = 32 << 10
 
 // readFitting is Read for a page of at most followBytes, or of one entry. A store counts entries, not
 // bytes, so it is asked for as many as would fit if they were as large as those of the last read.

@@ -9,7 +9,7 @@ import (
 
 // Follow is Read for a reader that waits on [Log.Grown]. One that keeps up gets the latest commit from
 // memory, in a page that is marked as Last and has no Floor. It must not change the entries.
-// A page holds one entry or at most 64 KiB of data, so a reader that stalls keeps little in memory.
+// A page holds one entry or at most 32 KiB of data, so a reader that stalls keeps little in memory.
 func (l *Log) Follow(ctx context.Context, after Point) (Page, error) {
 	if entries := l.tail.after(after); len(entries) > 0 && ctx.Err() == nil {
 		return Page{Entries: entries, Last: true}, nil
