@@ -38,6 +38,7 @@ func reading(wall time.Time, monotonic time.Duration) time.Time {
 func (w *world) setClock(r *rand.Rand) {
 	machine := r.IntN(w.machines)
 	ahead := pick[time.Duration](r, -1, 0, 1) * upTo(r, pick(r, 30*time.Second, 30*time.Second, 5*time.Minute, time.Hour))
+	w.audience.worstClock = max(w.audience.worstClock, ahead.Abs())
 	w.note("the clock of %c is set to %s ahead", 'A'+machine, ahead)
 	switch was := time.Duration(w.clocks[machine].ahead.Swap(int64(ahead))); {
 	case ahead > was:

@@ -27,6 +27,8 @@ type reader struct {
 	restored time.Time // and what was written before this
 	liveFrom time.Time // what was written after this must not be
 	hour     time.Time // what was written before this may be left out, since the channel was told so
+	left     int       // how many more it may be spared, by the count that it was told
+	rewound  bool      // it was told of a loss instead
 }
 
 func (w *world) newReader(kind, name string) *reader {
@@ -97,7 +99,7 @@ func (r *reader) open(notice protocol.Notice, first *node) {
 	}
 	r.backlog, r.liveFrom = r.asked, time.Now()
 	if notice.Left > 0 {
-		r.hour = time.Now().Add(-time.Hour + clockError)
+		r.hour = time.Now().Add(-time.Hour + r.clockError())
 		r.w.count("channel told of older events")
 	}
 	unanswered := 0
@@ -109,13 +111,14 @@ func (r *reader) open(notice protocol.Notice, first *node) {
 			r.w.breach("silent loss: a new channel began after %s", n.ID)
 		}
 	}
-	if notice.Left < unanswered {
+	r.left = notice.Left - unanswered
+	if r.left < 0 {
 		r.w.breach("silent loss: a new channel left %d events, and counted %d", unanswered, notice.Left)
 	}
 }
 
-// clockError is how far a worker's clock may be from Discord's.
-const clockError = time.Minute
+// clockError is how far apart two readings of a worker's clock may be for one instant. Discord tells whole seconds.
+func (r *reader) clockError() time.Duration { return 2*r.w.audience.worstClock + 5*time.Second }
 
 func (r *reader) hearLoss(notice protocol.Notice) {
 	w := r.w
@@ -124,9 +127,10 @@ func (r *reader) hearLoss(notice protocol.Notice) {
 	if notice.Backlog == nil {
 		return
 	}
-	r.liveFrom, r.hour = time.Now().Add(clockError), r.opened.Add(-time.Hour+clockError)
+	r.rewound = true
+	r.liveFrom, r.hour = time.Now().Add(r.clockError()), r.opened.Add(-time.Hour+r.clockError())
 	if !w.head().reaches(r.at) && r.server.store == w.store {
-		r.restored = w.model.restores[len(w.model.restores)-1].Add(-clockError)
+		r.restored = w.model.restores[len(w.model.restores)-1].Add(-r.clockError())
 		w.count("restore under a channel")
 	}
 }
@@ -147,6 +151,11 @@ func (r *reader) checkPassed(n *node, reported bool) {
 		case n.IsGap() && r.reads(n.Name) && !reported:
 			r.w.breach("silent loss: the %s passed the gap at %d unawares", r.kind, n.Position)
 		case n.IsGap() || !r.mayHave(n.said):
+		case !r.isOwed(n.said) && !r.w.audience.tried[n.said]:
+			r.left--
+			if r.left < 0 && !r.rewound {
+				r.w.breach("silent loss: the channel left %s without counting it", n.ID)
+			}
 		case !r.isOwed(n.said):
 			if len(n.said.replies) > 0 && r.w.model.restoredBetween(n.said.replies[0].at, n.at) {
 				r.w.count("channel spared a forgotten answer")
@@ -197,7 +206,9 @@ func (r *reader) judge() {
 		return
 	}
 	r.checkPassed(w.head(), false)
-	unreported := func(m *said) bool { return m.at.After(r.opened) && r.isOwed(m) && !r.got[m] && r.lastGap.Before(m.at) }
+	unreported := func(m *said) bool {
+		return !m.unseen && m.at.After(r.opened) && r.isOwed(m) && !r.got[m] && r.lastGap.Before(m.at)
+	}
 	if i := slices.IndexFunc(w.discord.messages, unreported); i >= 0 {
 		w.breach("silent loss: the %s got neither message %s nor a report", r.kind, w.discord.messages[i].ID)
 	}

@@ -25,6 +25,8 @@ type audience struct {
 	readers []*reader
 	tried   map[*said]bool           // questions that an agent has tried to answer
 	blind   map[message.ID]time.Time // when a worker last gave up looking for forgotten replies there
+	// worstClock is the most that a clock has been wrong. A channel's hour is as exact as the worker's clock.
+	worstClock time.Duration
 }
 
 // startReaders gives some histories a stream, a poller and a channel.
