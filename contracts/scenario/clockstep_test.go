@@ -37,9 +37,10 @@ func TestAClockSetForwardDoesNotShortenTheLookBack(t *testing.T) {
 		in.start()
 		in.outage(func() {
 			in.write(dmID, authorID, "dm")
+			in.write(channelID, authorID, "mention")
 			in.stepClock(2 * day)
 		})
-		in.expect("dm")
+		require.ElementsMatch(in, []string{"dm", "mention"}, in.texts())
 	})
 }
 

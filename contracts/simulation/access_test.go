@@ -115,13 +115,13 @@ func (s *subscriber) lostToClosedHistory(m *said) bool {
 		}
 	}
 	// These are the limits that docs/guarantees.md states.
-	now, c := time.Now(), d.channel(m.Channel)
+	now := time.Now()
 	switch {
 	case !a.had(m.at, now, pastless, hidden, gone):
 		return false
 	case m.dropped:
 		w.count("limit: skipped by the gateway where history is closed")
-	case c.Parent != 0 && anyBetween(d.archivings[c.ID], m.at, now) && a.had(m.at, now, pastless):
+	case d.archivedUnmarked(m) && a.had(m.at, now, pastless):
 		w.count("limit: archived where history is closed")
 	case a.hiddenUnmarked(m.at):
 		w.count("limit: shown and hidden again between two passes")
@@ -135,6 +135,19 @@ func (s *subscriber) lostToClosedHistory(m *said) bool {
 func (a *access) hiddenUnmarked(after time.Time) bool {
 	i := slices.IndexFunc(a.changes, func(c accessChange) bool { return c.to >= hidden && !c.at.Before(after) })
 	return i > 0 && !a.changes[i].marked && a.had(time.Time{}, after, hidden)
+}
+
+type archiving struct {
+	at     time.Time
+	marked bool // whether the store had a mark for the thread then
+}
+
+// archivedUnmarked reports whether a message's thread was archived while the store did not know of it, or a
+// backup that may not know of it was restored later.
+func (d *discord) archivedUnmarked(m *said) bool {
+	return slices.ContainsFunc(d.archivings[m.Channel], func(a archiving) bool {
+		return !a.at.Before(m.at) && (!a.marked || d.w.model.restoredBetween(a.at, time.Now()))
+	})
 }
 
 func (d *discord) marked(channel message.ID) bool {

@@ -22,7 +22,7 @@ type discord struct {
 	blockedUntil time.Time // by the edge network
 
 	access     map[message.ID]*access // by channel; its threads share it
-	archivings map[message.ID][]time.Time
+	archivings map[message.ID][]archiving
 }
 
 // said is a message, and what the model knows of it.
@@ -40,7 +40,7 @@ type said struct {
 func newDiscord(w *world) *discord {
 	return &discord{
 		w: w, channels: []*message.Channel{{ID: 40}, {ID: 41}},
-		access: map[message.ID]*access{40: {}, 41: {}}, archivings: map[message.ID][]time.Time{},
+		access: map[message.ID]*access{40: {}, 41: {}}, archivings: map[message.ID][]archiving{},
 	}
 }
 
@@ -84,7 +84,7 @@ func (d *discord) archive(id message.ID) {
 	unseen := slices.ContainsFunc(d.messages, func(m *said) bool { return m.Channel == id && m.dropped && len(m.logged) == 0 })
 	if c := d.channel(id); c.Parent != 0 && c.Archived.IsZero() && !unseen {
 		c.Archived = time.Now()
-		d.archivings[id] = append(d.archivings[id], c.Archived)
+		d.archivings[id] = append(d.archivings[id], archiving{c.Archived, d.marked(id)})
 		d.w.note("thread %s is archived", id)
 		d.w.count("archive")
 	}
