@@ -123,7 +123,7 @@ func (s *subscriber) lostToClosedHistory(m *said) bool {
 		w.count("limit: skipped by the gateway where history is closed")
 	case d.archivedUnmarked(m) && a.had(m.at, now, pastless):
 		w.count("limit: archived where history is closed")
-	case a.hiddenUnmarked(m.at):
+	case a.hiddenUnmarked(m.at, w.model.restoredBetween(m.at, now)):
 		w.count("limit: shown and hidden again between two passes")
 	default:
 		return false
@@ -132,9 +132,10 @@ func (s *subscriber) lostToClosedHistory(m *said) bool {
 }
 
 // hiddenUnmarked reports whether, after a time, the channel was hidden again before any pass had seen it back.
-func (a *access) hiddenUnmarked(after time.Time) bool {
+// A restored backup may be from before that pass.
+func (a *access) hiddenUnmarked(after time.Time, restored bool) bool {
 	i := slices.IndexFunc(a.changes, func(c accessChange) bool { return c.to >= hidden && !c.at.Before(after) })
-	return i > 0 && !a.changes[i].marked && a.had(time.Time{}, after, hidden)
+	return i > 0 && (!a.changes[i].marked || restored) && a.had(time.Time{}, after, hidden)
 }
 
 type archiving struct {
