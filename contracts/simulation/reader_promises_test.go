@@ -191,7 +191,8 @@ func (r *reader) checkEvent(notice protocol.Notice, n *node) {
 // excusesAnswer reports whether the worker could not have known of a question's reply.
 func (r *reader) excusesAnswer(m *said) bool {
 	answered := m.replies[0].at
-	unreadable := m.deleted || r.w.audience.blind[m.Channel].After(r.asked)
+	unreadable := m.deleted || r.w.audience.blind[m.Channel].After(r.asked) ||
+		r.w.discord.accessTo(m.Channel).had(r.asked, time.Now(), pastless) // Discord then shows an empty history
 	return r.server.thaws.Load() > answered.UnixNano() || unreadable && r.w.model.restoredBetween(answered, time.Now())
 }
 
@@ -207,7 +208,9 @@ func (r *reader) judge() {
 	}
 	r.checkPassed(w.head(), false)
 	unreported := func(m *said) bool {
-		return !m.unseen && m.at.After(r.opened) && r.isOwed(m) && !r.got[m] && r.lastGap.Before(m.at)
+		// Whether the log must hold such a message, or a gap for it, is checked for the subscribers.
+		closed := m.unseen || w.discord.accessTo(m.Channel).had(m.at, time.Now(), pastless, hidden, gone)
+		return !closed && m.at.After(r.opened) && r.isOwed(m) && !r.got[m] && r.lastGap.Before(m.at)
 	}
 	if i := slices.IndexFunc(w.discord.messages, unreported); i >= 0 {
 		w.breach("silent loss: the %s got neither message %s nor a report", r.kind, w.discord.messages[i].ID)
