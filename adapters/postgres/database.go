@@ -47,7 +47,7 @@ func connect(config *pgxpool.Config, schema string) (*database, error) {
 type conn struct {
 	db     *database
 	pooled *pgxpool.Conn
-	lost   bool // it broke, or the server did not answer in time
+	lost   bool // it broke, is read-only, or the server did not answer in time
 }
 
 // start borrows a connection and sends it a first batch. If the connection turns out to be dead it
@@ -80,6 +80,8 @@ func (c *conn) send(ctx context.Context, b *pgx.Batch) error {
 	defer cancel()
 	err := c.pooled.SendBatch(ctx, b).Close()
 	c.lost = c.pooled.Conn().IsClosed() && !errors.Is(ctx.Err(), context.Canceled)
+	// A connection stays read-only after the database has ceased to be, or another server has become the primary.
+	c.lost = c.lost || codeOf(err) == readOnlyCode
 	return explain(ctx, err)
 }
 
@@ -118,7 +120,7 @@ func explain(ctx context.Context, err error) error {
 	case fromServer && cause.Code == fenceCode:
 		return lease.ErrLost
 	case fromServer:
-		return errors.New("postgres: " + err.Error() + advice(err)) // without the fields that quote rows
+		return classify(cause.Code, errors.New("postgres: "+err.Error()+advice(err))) // without the fields that quote rows
 	case errors.Is(context.Cause(ctx), errNoAnswer):
 		return errNoAnswer
 	case ctx.Err() != nil:

@@ -59,7 +59,7 @@ func (f format) open(ctx context.Context, url string) (*pgxpool.Config, string, 
 		err = fmt.Errorf("%w: %w", ErrRefused, err)
 	}
 	if err != nil {
-		return nil, "", fmt.Errorf("open %s: %w%s", Describe(url), err, advice(err))
+		return nil, "", fmt.Errorf("open %s: %w%s", Describe(url), classify(codeOf(err), err), advice(err))
 	}
 	return config, schema, nil
 }

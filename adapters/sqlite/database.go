@@ -108,7 +108,12 @@ func (p pool) with(ctx context.Context, use func(*conn) error) error {
 			return errClosed
 		}
 		defer func() { p <- c }()
-		return use(c)
+		err := classify(use(c))
+		if err != nil && errors.Is(err, ErrDamaged) {
+			// Otherwise the bad page would stay in the cache after the file is mended.
+			_, _ = c.raw.ExecContext(context.Background(), `PRAGMA shrink_memory`)
+		}
+		return err
 	}
 }
 

@@ -42,13 +42,13 @@ type fileKind struct {
 
 func (k fileKind) open(ctx context.Context, path string) (_ *database, err error) {
 	defer func() {
-		if cause, ok := errors.AsType[*sqlite.Error](err); ok && cause.Code()&0xff == sqlite3.SQLITE_CORRUPT {
-			err = ErrDamaged
-		}
 		if err != nil {
-			err = fmt.Errorf("open %s: %w", path, err)
+			err = fmt.Errorf("open %s: %w", path, classify(err))
 		}
 	}()
+	if err := CheckLog(path); err != nil {
+		return nil, err
+	}
 	file, err := ensureFile(path)
 	if err != nil {
 		return nil, err
@@ -106,6 +106,11 @@ func (k fileKind) prepare(ctx context.Context, db *sql.DB, file string) error {
 		return err
 	}
 	if err := k.claim(ctx, db); err != nil {
+		return err
+	}
+	// The migrator takes a table of versions that it cannot read for one that is missing.
+	_, err = db.ExecContext(ctx, "SELECT count(*) FROM "+goose.DefaultTablename)
+	if errors.Is(classify(err), ErrDamaged) {
 		return err
 	}
 	format, latest, err := migrator.GetVersions(ctx)

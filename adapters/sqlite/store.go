@@ -18,6 +18,8 @@ var storeKind = fileKind{
 	folder:        "migrations",
 	pragmas: []string{
 		"synchronous(FULL)",
+		"fullfsync(ON)", // on macOS a plain fsync leaves the data in the drive's cache
+		"checkpoint_fullfsync(ON)",
 		"foreign_keys(ON)",
 		"secure_delete(ON)",
 		"temp_store(MEMORY)", // keeps copies of pages out of temporary files

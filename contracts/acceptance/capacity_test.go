@@ -1,8 +1,6 @@
 package acceptance
 
 import (
-	"os/exec"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -50,26 +48,4 @@ func TestAGuestPastAQuotaIsRefusedAndOthersGoOn(t *testing.T) {
 			agent.expect(mention(d.AuthorID))
 		})
 	}
-}
-
-func TestAFullDiskEndsTheWorkerAndBackfillRecoversEverything(t *testing.T) {
-	onlyOn(t, sqlite)
-	w := running(t)
-	agent := w.subscriber(dms)
-	w.stop(w.worker)
-	worker := w.command("worker", nil)
-	cramped := exec.Command("sh", "-c", `ulimit -f 512 && exec "$0"`, worker.Path)
-	cramped.Env = worker.Env
-	w.worker = w.spawn(cramped)
-	w.awaitBackfill(1)
-
-	written := []string{w.dm("there is room for this one")}
-	for range 150 {
-		written = append(written, w.eventID(w.discord.DM("PRIVATE"+strings.Repeat("😀", 1900))))
-	}
-	require.Equal(t, 1, w.worker.Exit(w.ctx))
-	assert.Contains(t, w.worker.Log(), "disk")
-
-	w.startWorker()
-	assert.Equal(t, written, agent.distinct(len(written)))
 }

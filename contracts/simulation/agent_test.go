@@ -73,6 +73,7 @@ func (w *world) callReply(eventID string, question *said, text, parts int) {
 		w.count("other text refused")
 	case errors.As(err, new(*tool.Refusal)):
 	case err != nil && k.thaws.Load() != 0: // a freeze outlasts its deadlines
+	case errors.Is(err, errNoRoom):
 	case err != nil:
 		w.breach("a reply to %s failed on a sound store: %v", question.ID, err)
 	default:

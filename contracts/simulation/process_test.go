@@ -118,6 +118,9 @@ func (k *process) call(ctx context.Context, label string, latency time.Duration,
 	if k.w.traced {
 		k.w.note("    %s: %s", k.name, label)
 	}
+	if k.w.refuses(label) {
+		return errNoRoom
+	}
 	return effect()
 }
 

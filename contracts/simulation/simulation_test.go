@@ -27,7 +27,7 @@ var (
 // expected is what must happen somewhere in a run, or the histories have become too tame to prove anything.
 var expected = []string{
 	"crash before a call", "crash after a call", "restore", "prune", "archive", "deleted question",
-	"clean stop", "freeze", "takeover", "takeover from a frozen worker", "typing",
+	"clean stop", "write refused", "freeze", "takeover", "takeover from a frozen worker", "typing",
 	"duplicate", "drop", "resume", "new session", "hold timed out", "429", "send failed after its effect",
 	"event delivered", "event repeated", "event recovered", "lost acknowledgement", "refresh", "resubscribe", "gap heard", "truncated heard",
 	"answer to a subscribe lost", "request of a frozen worker arrives late",

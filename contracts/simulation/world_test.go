@@ -52,6 +52,7 @@ type world struct {
 	tasks  sync.WaitGroup
 
 	mu            sync.Mutex
+	fullUntil     time.Time // the store refuses writes until then
 	store, backup *memstore.Store
 	processes     []*process // by machine; nil while it is down
 	holder        *process   // the last to take the lease

@@ -51,6 +51,9 @@ func (w Worker) Differs(published Worker) bool {
 			return true
 		}
 	}
+	if w.Trouble.Condition != published.Trouble.Condition {
+		return true
+	}
 	return w.Run != published.Run || w.Gateway != published.Gateway || !slices.EqualFunc(w.Streams, published.Streams, sameStream)
 }
 

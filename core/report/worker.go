@@ -49,6 +49,7 @@ type Worker struct {
 	Cause    string               `json:"cause,omitempty"` // of a stop that nobody asked for
 	Started  time.Time            `json:"started"`
 	Gateway  Gateway              `json:"gateway"`
+	Trouble  Trouble              `json:"trouble,omitzero"`
 	Refusals map[inbox.Reason]int `json:"refusals,omitempty"`
 	Streams  []feed.Reader        `json:"streams,omitempty"`
 	// Unsaved is what the worker has yet to add to the stored trail. A roster and a crew leave it out.

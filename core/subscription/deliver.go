@@ -96,6 +96,9 @@ func (s *Service) saveLazily(ctx context.Context) {
 func (s *Service) stalled(ctx context.Context, err error) {
 	if ctx.Err() == nil {
 		s.config.Logger.Error("delivery stalled", "error", err)
+		if s.config.Stalled != nil {
+			s.config.Stalled(err)
+		}
 		_ = clock.Sleep(ctx, s.config.Clock, storeBackoff) // the caller's loop sees the end of ctx
 	}
 }

@@ -41,7 +41,9 @@ type Config struct {
 	Lag time.Duration
 	// Delivered is told of each event that a subscriber has acknowledged. It must not block.
 	Delivered func(protocol.Envelope)
-	Logger    *slog.Logger
+	// Stalled is called about once a second while delivery is stuck for a reason other than a receiver. It must not block.
+	Stalled func(error)
+	Logger  *slog.Logger
 }
 
 // checkDelivery names the ports that subscribing and delivering lack. A Service that only lists or

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -34,16 +35,19 @@ func (w *Worker) Report() report.Worker {
 	return report.Worker{
 		Run: w.config.Name, Version: w.config.Version, Host: w.config.Host, Started: w.started,
 		Gateway: w.gateway(), Refusals: w.inbox.Refusals(), Streams: w.feeds.Readers(), Unsaved: w.tracker.Unsaved(),
+		Trouble: w.troubles.worst(),
 	}
 }
 
-// Health probes the store, and judges the worker.
+// Health judges the worker by whether its store answers, and by whether its own work on the store succeeds.
 func (w *Worker) Health(ctx context.Context) report.Health {
 	ctx, cancel := clock.WithTimeout(ctx, w.config.Clock, probeTimeout)
 	defer cancel()
-	store := report.OK
-	if _, err := w.config.Store.Bounds(ctx); err != nil {
-		store = report.Unavailable
+	_, err := w.config.Store.Bounds(ctx)
+	store := report.ConditionOf(err)
+	if err == nil {
+		w.troubles.recheck(ctx)
+		store = cmp.Or(w.troubles.worst().Condition, report.OK)
 	}
 	return report.HealthOf(store, w.gateway().State)
 }

@@ -17,13 +17,14 @@ import (
 // fullGrace is what pending deliveries get before a worker with a full store stops.
 const fullGrace = 3 * time.Second
 
-// Run runs the worker and its servers until ctx ends or it cannot go on. Call it once.
+// Run runs the worker and its servers until ctx ends or it cannot go on. Call it once. A store that fails
+// does not end it: the worker is then unhealthy, stays off the gateway if it cannot record, and catches up later.
 //
 // It stops in the order that loses and repeats nothing: the gateway first, then what was heard is recorded,
 // deliveries and replies in flight finish, and only then do the servers and the worker's place on the roll end.
 // A stop that ctx asked for returns nil, unless the last progress could not be saved.
 func (w *Worker) Run(ctx context.Context, servers ...Server) error {
-	stages := []stage{w.attend, untilDone(w.publishNews), untilDone(w.tracker.Run)}
+	stages := []stage{w.attend, untilDone(w.troubles.follow), untilDone(w.publishNews), untilDone(w.tracker.Run)}
 	for _, serve := range servers {
 		stages = append(stages, stage(serve))
 	}
@@ -56,15 +57,17 @@ func (w *Worker) closeReplies(ctx context.Context) {
 // listen is the half that only one worker at a time may do: delivery, cleanup and intake.
 func (w *Worker) listen(ctx context.Context) error {
 	w.move(report.Down, "")
-	w.inbox.Discard()
-	if err := w.grants.Sweep(ctx); err != nil {
+	if err := w.persist(ctx, w.grants.Sweep); err != nil || ctx.Err() != nil {
 		return unlessStopped(ctx, err)
 	}
 	return runStages(ctx,
 		w.subscriptions.Deliver,
 		untilDone(w.cleaner.Run),
 		func(ctx context.Context) error {
-			err := w.takeIn(ctx)
+			if err := w.awaitStore(ctx, nil); err != nil {
+				return unlessStopped(ctx, err)
+			}
+			err := w.persist(ctx, w.takeIn)
 			if errors.Is(err, event.ErrFull) {
 				_ = clock.Sleep(ctx, w.config.Clock, fullGrace) // a stop cuts it short
 			}
@@ -76,11 +79,12 @@ func (w *Worker) listen(ctx context.Context) error {
 // takeIn checks for room and stores the first marks before it spends one of the day's identifies.
 func (w *Worker) takeIn(ctx context.Context) error {
 	c := w.config
+	w.inbox.Discard()
 	if err := w.inbox.MakeRoom(ctx); err != nil {
 		return unlessStopped(ctx, err)
 	}
 	history, err := backfill.Open(ctx, backfill.Config{
-		Scope: c.Scope, Inbox: w.inbox, Store: c.Store, Discord: c.Discord, Clock: c.Clock, LookBack: c.LookBack, Logger: c.Logger,
+		Scope: c.Scope, Inbox: w.inbox, Store: w.store, Discord: c.Discord, Clock: c.Clock, LookBack: c.LookBack, Logger: c.Logger,
 	})
 	if err != nil {
 		return unlessStopped(ctx, err)

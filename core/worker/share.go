@@ -27,7 +27,7 @@ func (w *Worker) join(store lease.Store) {
 	c := w.config
 	w.move(report.Standby, "")
 	w.sharing = &sharing{store, lease.NewMember(lease.Config{
-		Store: store, Clock: c.Clock, Worker: c.Name, Predecessor: c.Predecessor,
+		Store: watchedLease{store, w.store}, Clock: c.Clock, Worker: c.Name, Predecessor: c.Predecessor,
 		Fatal: Lasting, Recovered: w.distrustStore, Logger: c.Logger,
 	})}
 }

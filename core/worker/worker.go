@@ -30,10 +30,12 @@ import (
 
 // Worker is one process's share of an installation. It is safe for concurrent use.
 type Worker struct {
-	config  Config
-	started time.Time
-	link    link
-	sharing *sharing // nil unless the store is shared
+	config   Config
+	started  time.Time
+	link     link
+	troubles *troubles
+	store    watched  // what the parts use; config.Store has the optional ports
+	sharing  *sharing // nil unless the store is shared
 
 	log           *event.Log
 	cleaner       *retention.Cleaner
@@ -54,7 +56,8 @@ func Open(ctx context.Context, config Config) (*Worker, error) {
 		return nil, err
 	}
 	config = config.withDefaults()
-	w := &Worker{config: config, started: config.Clock.Now()}
+	w := &Worker{config: config, started: config.Clock.Now(), troubles: newTroubles(config)}
+	w.store = watched{config.Store, w.troubles}
 	w.move(report.Down, "")
 	if shared, ok := config.Store.(lease.Store); ok {
 		w.join(shared)
@@ -63,7 +66,7 @@ func Open(ctx context.Context, config Config) (*Worker, error) {
 		return nil, err
 	}
 	// Only now is the store known to be ours: a worker that is refused must not have sealed it.
-	unsealed, err := seal.Open(ctx, config.Store, config.EncryptionKey, config.Random)
+	unsealed, err := seal.Open(ctx, w.store, config.EncryptionKey, config.Random)
 	if err != nil {
 		return nil, err
 	}
@@ -75,16 +78,16 @@ func Open(ctx context.Context, config Config) (*Worker, error) {
 
 func (w *Worker) openIntake(ctx context.Context) (err error) {
 	c := w.config
-	w.log, err = event.Open(ctx, event.Config{Store: &gauge{Store: c.Store, config: c}, Clock: c.Clock, Random: c.Random, Capacity: c.MaxRecords})
+	w.log, err = event.Open(ctx, event.Config{Store: &gauge{Store: w.store, config: c}, Clock: c.Clock, Random: c.Random, Capacity: c.MaxRecords})
 	if err != nil {
 		return err
 	}
 	w.cleaner = retention.NewCleaner(retention.Config{
-		Log: w.log, Subscriptions: c.Store, Clock: c.Clock, Keep: c.Retention,
-		Dependents: []retention.Dependent{c.Store.PruneReplies}, Logger: c.Logger,
+		Log: w.log, Subscriptions: w.store, Clock: c.Clock, Keep: c.Retention,
+		Dependents: []retention.Dependent{w.store.PruneReplies}, Logger: c.Logger,
 	})
 	intake := inbox.Config{
-		Scope: c.Scope, Owner: c.Owner, Log: w.log, Store: c.Store, Locator: c.Discord,
+		Scope: c.Scope, Owner: c.Owner, Log: w.log, Store: w.store, Locator: c.Discord,
 		Clock: c.Clock, DiscordClock: c.Discord, Prune: w.cleaner.Step, Logger: c.Logger,
 	}
 	if c.OnlySubscribed {
@@ -99,7 +102,7 @@ func (w *Worker) openIntake(ctx context.Context) (err error) {
 func (w *Worker) assembleReplies() {
 	c := w.config
 	replies := reply.Config{
-		Store: c.Store, Sender: c.Discord, History: c.Discord, Clock: c.Clock, DiscordClock: c.Discord,
+		Store: w.store, Sender: c.Discord, History: c.Discord, Clock: c.Clock, DiscordClock: c.Discord,
 		Bot: c.Scope.Bot, Worker: c.Name, Failed: w.tracker.Failed, Logger: c.Logger,
 	}
 	if w.sharing != nil {
@@ -117,6 +120,7 @@ func (w *Worker) assembleDelivery(store subscription.Store) {
 		Clock: c.Clock, Random: c.Random, MaxRecipients: c.MaxRecipients, RevokeCommand: c.RevokeCommand,
 		RetryWindow: c.RetryWindow, AllowLoopback: c.AllowLoopback, Logger: c.Logger,
 	}
+	delivery.Stalled = func(err error) { w.troubles.note(failure{work: "deliver", err: err}) }
 	if w.sharing != nil {
 		delivery.Lag = SharedLag
 	}
@@ -128,7 +132,7 @@ func (w *Worker) assembleDelivery(store subscription.Store) {
 	w.subscriptions = subscription.NewService(delivery)
 	w.feeds = feed.NewService(feeds)
 	w.grants = grant.NewAuthority(grant.Config{
-		Store: c.Store, Subscriptions: w.subscriptions, Clock: c.Clock, Random: c.Random, Logger: c.Logger,
+		Store: w.store, Subscriptions: w.subscriptions, Clock: c.Clock, Random: c.Random, Logger: c.Logger,
 	})
 }
 

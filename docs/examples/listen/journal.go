@@ -70,7 +70,8 @@ func openJournal(ctx context.Context, path string, answer bool) (*journal, error
 	if err != nil {
 		return nil, err
 	}
-	source := url.URL{Scheme: "file", Path: path, RawQuery: "mode=rw&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)"}
+	source := url.URL{Scheme: "file", Path: path, RawQuery: "mode=rw&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)" +
+		"&_pragma=fullfsync(ON)&_pragma=checkpoint_fullfsync(ON)"}
 	db, err := sql.Open("sqlite", source.String())
 	if err != nil {
 		return nil, err

@@ -69,6 +69,14 @@ func Check(ctx context.Context, stateDir string) (report.Health, error) {
 	return call[report.Health](ctx, stateDir, routeHealth)
 }
 
+// Cause returns the error with which the worker's store fails, as the end of a sentence, or nothing.
+func Cause(ctx context.Context, stateDir string) string {
+	if live, err := Ask(ctx, stateDir); err == nil && live.Trouble.Cause != "" {
+		return " (" + live.Trouble.Cause + ")"
+	}
+	return ""
+}
+
 // Wake makes the worker, if one runs, read subscriptions and grants again.
 func Wake(ctx context.Context, stateDir string) error {
 	if _, err := call[struct{}](ctx, stateDir, routeWake); !errors.Is(err, ErrStopped) {

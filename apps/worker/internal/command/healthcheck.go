@@ -3,6 +3,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,8 @@ func (command healthcheckCommand) Run(ctx context.Context, cli *cli) error {
 	case err != nil:
 		health = report.HealthOf(report.Unknown, report.Down)
 	case !health.Healthy:
-		err = fmt.Errorf("unhealthy: the store is %s and the gateway is %s; run `"+program.Name()+" doctor`", health.Store, health.Gateway)
+		err = fmt.Errorf("unhealthy: the store is %s and the gateway is %s%s; %s", health.Store, health.Gateway,
+			show.Safe(admin.Cause(ctx, c.StateDir)), cmp.Or(health.Fix, "run `"+program.Name()+" doctor`"))
 	}
 	return errors.Join(err, show.Print(command.Flags, health, func(page *show.Page) {
 		if health.Healthy {

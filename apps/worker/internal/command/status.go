@@ -3,6 +3,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -92,6 +93,10 @@ func workerRows(s operator.Status) (rows [][]show.Cell) {
 	}
 	for _, w := range s.Workers {
 		row("Worker", show.Good("running on %s, started %s, version %s", w.Host, show.When(w.Started), w.Version))
+		if t := w.Trouble; t.Condition != "" {
+			row("Trouble", show.Bad("the store is %s, noticed %s (%s); %s", t.Condition, show.When(t.Since), t.Cause,
+				cmp.Or(t.Condition.Fix(), "run `"+program.Name()+" doctor`")))
+		}
 		switch g := w.Gateway; {
 		case g.State == report.Up:
 			row("Gateway", show.Good("up, connected %s", show.When(g.Since)))

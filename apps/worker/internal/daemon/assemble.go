@@ -40,7 +40,8 @@ func assemble(ctx context.Context, c config.Config, m *monitor, dir *statedir.Di
 	}
 	if _, shared := store.(lease.Store); shared {
 		if wanted.Name, wanted.Predecessor, err = dir.BeginRun(); err != nil {
-			return nil, err
+			// Unrecorded, this run only makes the next one wait for its lease to run out.
+			logger.Warn("this run's name is not stored", "error", err)
 		}
 	}
 	return worker.Open(ctx, wanted)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
@@ -15,6 +16,7 @@ import (
 	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/inbox"
+	"github.com/earshot-mcp/earshot/core/report"
 	"github.com/earshot-mcp/earshot/core/seal"
 	"github.com/earshot-mcp/earshot/core/worker"
 )
@@ -50,23 +52,29 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	opened, err := openStore(ctx, c, logger)
+	opened, err := openStore(ctx, c, monitor, logger)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = store.Close(opened) }()
-	if err := importDiscordMCP(ctx, c, opened, logger); err != nil {
-		return err
-	}
-	listener, err := dir.Listen(c.Socket, c.SocketGroup)
+	var listener net.Listener
+	w, err := await(ctx, monitor, false, logger, func() (w *worker.Worker, err error) {
+		if err := importDiscordMCP(ctx, c, opened, logger); err != nil {
+			return nil, err
+		}
+		// The socket comes first, so that a worker that cannot have it never claims or seals the store.
+		if listener, err = dir.Listen(c.Socket, c.SocketGroup); err != nil {
+			return nil, program.Lasting(err)
+		}
+		if w, err = assemble(ctx, c, monitor, dir, opened, client, logger); err != nil {
+			_ = listener.Close()
+		}
+		return w, err
+	})
 	if err != nil {
-		return program.Lasting(err)
+		return err
 	}
 	defer listener.Close()
-	w, err := assemble(ctx, c, monitor, dir, opened, client, logger)
-	if err != nil {
-		return err
-	}
 
 	monitor.watch(w, c, opened)
 	logger.Info("worker ready", "version", program.Version(), "bot", c.Scope.Bot, "socket", c.Socket)
@@ -92,6 +100,8 @@ func explain(err error, c config.Config) error {
 		return program.Lasting(fmt.Errorf("%w; set DISCORD_EXPECTED_BOT_ID and MCP_EVENTS_OWNER back, or choose another %s", err, place))
 	case errors.Is(err, seal.ErrKeyMissing), errors.Is(err, seal.ErrKeyWrong):
 		return program.Lasting(fmt.Errorf("%w; set MCP_EVENTS_ENCRYPTION_KEY to the key that sealed them, or, if that is lost, run "+program.Name()+" forget-key", err))
+	case report.ConditionOf(err) == report.Damaged && !program.IsLasting(err):
+		return program.Lasting(fmt.Errorf("%s: %w", store.Of(c), err))
 	case worker.Lasting(err):
 		return program.Lasting(err)
 	}

@@ -3,6 +3,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,7 @@ type monitor struct {
 	self    report.Worker
 	metrics *metrics.Metrics
 	worker  atomic.Pointer[worker.Worker]
+	trouble atomic.Pointer[report.Trouble] // what holds up the start, if the store has told
 }
 
 func newMonitor() *monitor {
@@ -47,7 +49,11 @@ func (m *monitor) Live() admin.Live {
 	if w := m.worker.Load(); w != nil {
 		return w.Report()
 	}
-	return m.self
+	live := m.self
+	if trouble := m.trouble.Load(); trouble != nil {
+		live.Trouble = *trouble
+	}
+	return live
 }
 
 // Health implements admin.Worker.
@@ -55,7 +61,7 @@ func (m *monitor) Health(ctx context.Context) report.Health {
 	if w := m.worker.Load(); w != nil {
 		return w.Health(ctx)
 	}
-	return report.HealthOf(report.Starting, report.Down)
+	return report.HealthOf(cmp.Or(m.Live().Trouble.Condition, report.Starting), report.Down)
 }
 
 // Wake implements admin.Worker.

@@ -13,12 +13,16 @@ import (
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/report"
 )
 
 // openStore opens the store in use, unless that would leave data behind in the state folder.
-func openStore(ctx context.Context, c config.Config, logger *slog.Logger) (store.Store, error) {
+func openStore(ctx context.Context, c config.Config, m *monitor, logger *slog.Logger) (store.Store, error) {
 	place := store.Of(c)
-	opened, err := await(ctx, place, logger)
+	opened, err := await(ctx, m, place.IsPostgres(), logger, func() (store.Store, error) { return place.Open(ctx) })
+	if place.IsPostgres() && program.IsLasting(err) {
+		return nil, fmt.Errorf("MCP_EVENTS_DATABASE_URL: %w", err)
+	}
 	if err != nil || place.IsFile() {
 		return opened, err
 	}
@@ -28,21 +32,27 @@ func openStore(ctx context.Context, c config.Config, logger *slog.Logger) (store
 	return opened, nil
 }
 
-// await waits for a Postgres database that is away, since it often starts after the worker does.
-func await(ctx context.Context, place store.Place, logger *slog.Logger) (store.Store, error) {
+// await repeats a step of the start while the store has no room or takes no writes. With remote it also
+// waits for a database that is away, since that often starts after the worker does.
+func await[T any](ctx context.Context, m *monitor, remote bool, logger *slog.Logger, step func() (T, error)) (T, error) {
+	defer m.trouble.Store(nil)
+	since := time.Now()
 	for wait := 250 * time.Millisecond; ; wait = min(2*wait, 5*time.Second) {
-		opened, err := place.Open(ctx)
-		if err == nil || !place.IsPostgres() {
-			return opened, err
-		}
-		if program.IsLasting(err) {
-			return nil, fmt.Errorf("MCP_EVENTS_DATABASE_URL: %w", err)
-		}
-		if ctx.Err() == nil {
+		result, err := step()
+		switch condition := report.ConditionOf(err); {
+		case err == nil, program.IsLasting(err), ctx.Err() != nil:
+			return result, err
+		case condition == report.NoRoom, condition == report.ReadOnly:
+			m.trouble.Store(&report.Trouble{Condition: condition, Cause: err.Error(), Since: since})
+			logger.Error("the store fails", "condition", condition, "error", err, "fix", condition.Fix())
+		case remote:
+			m.trouble.Store(nil)
 			logger.Warn("waiting for the database", "error", err)
+		default:
+			return result, err
 		}
 		if err := clock.Sleep(ctx, clock.System{}, wait); err != nil {
-			return nil, err
+			return result, err
 		}
 	}
 }

@@ -3,6 +3,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,9 @@ func (r *Report) socket(ctx context.Context, c config.Config) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
 		check.note("no worker listens at "+c.Socket, "start "+program.Name()+"; if it runs, its log says what it waits for")
+		if live, err := admin.Ask(ctx, c.StateDir); err == nil && live.Trouble.Condition != "" {
+			r.worker(ctx, c.StateDir) // it is waiting for its store
+		}
 		return
 	case err != nil:
 		check.fail(err.Error(), "run doctor as the worker's user, or correct MCP_EVENTS_SOCKET")
@@ -64,7 +68,8 @@ func (r *Report) worker(ctx context.Context, stateDir string) {
 	case err != nil:
 		check.fail(err.Error(), "restart the worker with these settings")
 	case !health.Healthy:
-		check.fail(state, "look for the reason in "+program.Name()+" status and in the worker's log")
+		check.fail(state+admin.Cause(ctx, stateDir),
+			cmp.Or(health.Fix, "look for the reason in "+program.Name()+" status and in the worker's log"))
 	default:
 		check.pass("%s", state)
 	}

@@ -31,14 +31,17 @@ const (
 	damaged      = "run doctor again; if this stays, restore a backup"
 )
 
-func (r *Report) store(ctx context.Context, c config.Config) {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+func (r *Report) store(whole context.Context, c config.Config) {
+	ctx, cancel := context.WithTimeout(whole, storeTimeout)
 	defer cancel()
 	check, place, file := r.check("store"), store.Of(c), statedir.StorePath(c.StateDir)
 	if info, err := os.Stat(file); place.IsFile() && err == nil && info.Mode().Perm() != 0o600 {
 		check.note(fmt.Sprintf("%s has mode %04o, and was not opened, since that would change the mode", file, info.Mode().Perm()),
 			"give it mode 0600 with chmod, and run doctor again")
 		return
+	}
+	if place.IsFile() {
+		defer r.room(file)
 	}
 	s, err := openMade(ctx, c, place)
 	switch {
@@ -52,6 +55,7 @@ func (r *Report) store(ctx context.Context, c config.Config) {
 		r.storeKey(ctx, c, s)
 		r.oldGrants(ctx, s)
 		r.capacity(ctx, c, s)
+		r.soundness(whole, s)
 	case errors.Is(err, store.ErrMissing) && !place.IsFile() && fileFilled(ctx, c):
 		check.fail(fmt.Sprintf("%s is empty, but there is a store at %s", place, file),
 			"run "+place.CopyCommand()+", or move that file away to start afresh")
@@ -59,6 +63,8 @@ func (r *Report) store(ctx context.Context, c config.Config) {
 		check.pass("the first start will make it at %s", place)
 	case errors.Is(err, sqlite.ErrNewerFormat), errors.Is(err, postgres.ErrNewerFormat):
 		check.fail(err.Error(), "upgrade Earshot")
+	case report.ConditionOf(err) != report.Unavailable:
+		check.fail(err.Error(), report.ConditionOf(err).Fix())
 	case place.IsOwn():
 		check.fail(err.Error(), "this program opens its own store; see that it can, as this user")
 	case place.IsPostgres():
@@ -73,7 +79,7 @@ func openMade(ctx context.Context, c config.Config, place store.Place) (_ store.
 	var blank bool
 	switch {
 	case place.IsFile():
-		blank = blankFile(place.String())
+		blank = blankFile(place.String()) && sqlite.CheckLog(place.String()) == nil
 	case place.IsPostgres():
 		if blank, err = blankDatabase(ctx, c.DatabaseURL); err != nil {
 			return nil, fmt.Errorf("open %s: %w", place, err)

@@ -106,7 +106,7 @@ var ErrMissing = errors.New("there is no store yet")
 // OpenFilled opens a store that a worker has used, or returns ErrMissing. It makes no file.
 func (p Place) OpenFilled(ctx context.Context) (Store, error) {
 	missing := fmt.Errorf("%w at %s", ErrMissing, p)
-	if _, err := os.Stat(p.address); p.IsFile() && errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(p.address); p.IsFile() && errors.Is(err, fs.ErrNotExist) && sqlite.CheckLog(p.address) == nil {
 		return nil, missing
 	}
 	store, err := p.open(ctx, false)
