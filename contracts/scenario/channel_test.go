@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/feed"
 	"github.com/earshot-mcp/earshot/core/inbox"
@@ -35,11 +36,11 @@ func (in *intake) session() *session {
 
 // listen returns what the agent is told within two minutes, or the first most of that.
 func (s *session) listen(most int, meanwhile ...func()) (told []string) {
-	ledger := reply.NewLedger(reply.Config{Store: s.store, History: s.guild, Clock: s.System, Bot: botID})
+	ledger := reply.NewLedger(reply.Config{Store: s.store, History: s.guild, Clock: clock.System{}, Bot: botID})
 	defer ledger.Close()
 	stream := inbox.Trusted{
-		Desk: inbox.Desk{Scope: scope, Log: s.log, Ledger: ledger, Clock: s.System},
-		Feed: feed.NewService(feed.Config{Log: s.log, Clock: s.System}),
+		Desk: inbox.Desk{Scope: scope, Log: s.log, Ledger: ledger, Clock: clock.System{}},
+		Feed: feed.NewService(feed.Config{Log: s.log, Clock: clock.System{}}),
 	}
 	ctx, cancel := context.WithTimeout(s.Context(), 2*time.Minute)
 	defer cancel()
@@ -212,10 +213,10 @@ func TestAStreamReportsALossWhenItsStoreBecomesAnOlderCopy(t *testing.T) {
 		replica := in.store.Clone()
 		in.say(dmID, authorID, "lost with the primary")
 		database := &swappedLog{in.store}
-		log, err := event.Open(in.Context(), event.Config{Store: database, Clock: in.System})
+		log, err := event.Open(in.Context(), event.Config{Store: database, Clock: clock.System{}})
 		require.NoError(in, err)
 		catalog := event.Catalog{{Definition: protocol.Definition{Name: "message.created"}}}
-		relay := feed.Relay(feed.NewService(feed.Config{Log: log, Catalog: catalog, Clock: in.System}), in.System)
+		relay := feed.Relay(feed.NewService(feed.Config{Log: log, Catalog: catalog, Clock: clock.System{}}), clock.System{})
 
 		ctx, cancel := context.WithTimeout(in.Context(), time.Hour)
 		defer cancel()
