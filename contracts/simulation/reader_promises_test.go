@@ -210,7 +210,9 @@ func (r *reader) judge() {
 	unreported := func(m *said) bool {
 		// Whether the log must hold such a message, or a gap for it, is checked for the subscribers.
 		closed := m.unseen || w.discord.accessTo(m.Channel).had(m.at, time.Now(), pastless, hidden, gone)
-		return !closed && m.at.After(r.opened) && r.isOwed(m) && !r.got[m] && r.lastGap.Before(m.at)
+		// A message that a restore has undone, and that its writer has deleted, has left no trace.
+		traceless := m.deleted && w.model.restoredBetween(m.at, time.Now())
+		return !closed && !traceless && m.at.After(r.opened) && r.isOwed(m) && !r.got[m] && r.lastGap.Before(m.at)
 	}
 	if i := slices.IndexFunc(w.discord.messages, unreported); i >= 0 {
 		w.breach("silent loss: the %s got neither message %s nor a report", r.kind, w.discord.messages[i].ID)
