@@ -162,7 +162,9 @@ func (k *process) run(ctx context.Context) {
 		err = opened.Run(ctx)
 	}
 	w.locked(func() {
-		if ctx.Err() == nil {
+		if opened == nil && errors.Is(err, errNoRoom) {
+			k.downtime = time.Second // the stock program opens the worker again, too
+		} else if ctx.Err() == nil {
 			w.breach("%s stopped by itself: %v", k.name, err)
 			w.end()
 		}
