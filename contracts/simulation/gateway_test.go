@@ -63,7 +63,7 @@ func (k api) Listen(ctx context.Context, l message.Listener) error {
 	wait := func(d time.Duration) bool {
 		pause(ctx, d)
 		k.await("gateway")
-		return ctx.Err() == nil
+		return ctx.Err() == nil && k.life.Err() == nil
 	}
 	frames := make(chan frame, 1024)
 	identify := func() {
