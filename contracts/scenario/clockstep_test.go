@@ -80,3 +80,30 @@ func TestAClockThatIsBehindAtARestoreCausesNoDoubleReply(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatWasSkippedJustBeforeALiveMessageIsNeverReadAfterIt(t *testing.T) {
+	runIntake(t, func(in *intake) {
+		in.start()
+		in.change(func() { in.faults[channelID] = badGateway })
+		in.history.Up(false)
+		pass(time.Millisecond)
+		in.write(channelID, authorID, "skipped")
+		in.change(func() { in.faults[channelID] = noAccess })
+		in.stepClock(-time.Second)
+		in.say(channelID, authorID, "live")
+		in.change(func() { in.faults[channelID] = nil })
+		pass(10 * time.Minute)
+		in.expect("gap", "live")
+	})
+}
+
+func TestAClockThatIsASecondAheadDoesNotShortenTheLookBack(t *testing.T) {
+	runIntake(t, func(in *intake) {
+		in.start()
+		in.outage(func() {
+			in.write(dmID, authorID, "dm")
+			pass(day + 500*time.Millisecond) // as it looks by such a clock
+		})
+		in.expect("dm")
+	})
+}

@@ -48,6 +48,14 @@ func (w *world) setClock(r *rand.Rand) {
 	}
 }
 
+// alignClocks ends the fault of two machines that disagree. While they differ by more than a subscription
+// lasts, one takes for expired what the other has just granted, and the events wait.
+func (w *world) alignClocks() {
+	for machine := 1; machine < w.machines; machine++ {
+		w.clocks[machine].ahead.Store(w.clocks[0].ahead.Load())
+	}
+}
+
 // Now implements message.Clock, as the real adapter does.
 func (k api) Now() time.Time { return k.skew.At(k.process.Now()) }
 

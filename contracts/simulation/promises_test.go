@@ -112,6 +112,7 @@ func (s *subscriber) checkOrder() {
 			case !late.reaches(early.node):
 				w.breach("order: %s came after %s, against the log", late.ID, early.ID)
 			case m.Channel != ahead.Channel || m.ID > ahead.ID:
+			case w.discord.accessTo(m.Channel).had(m.at, early.node.at, hidden): // it was read once it could be
 			case !m.dropped && !m.unseen && !anyBetween(w.model.timeouts[m.Channel], m.at, early.node.at):
 				w.breach("order: %s came after %s, against their conversation", late.ID, early.ID)
 			}

@@ -46,7 +46,9 @@ func TestMain(m *testing.M) {
 	if testing.Short() {
 		*histories = min(*histories, usualHistories/10)
 	}
-	debug.SetGCPercent(1600) // a history is all garbage, and the heap is tiny
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(1600) // a history is all garbage, and the heap is tiny
+	}
 	os.Exit(m.Run())
 }
 

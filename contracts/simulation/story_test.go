@@ -35,6 +35,7 @@ func (w *world) play() {
 	w.locked(func() {
 		w.note("no more faults begin")
 		w.trouble(0)
+		w.alignClocks()
 		w.ending = true
 	})
 	// A stop that is under way still has its downtime before it.
@@ -42,6 +43,11 @@ func (w *world) play() {
 		time.Sleep(left)
 	}
 	w.startLateChannel()
+	// A subscriber that refuses gaps hears of a loss only when it refreshes, which it has not always done by now.
+	for _, s := range w.subscribers {
+		s.subscribe()
+	}
+	time.Sleep(5 * time.Second)
 	w.end()
 	w.tasks.Wait()
 }

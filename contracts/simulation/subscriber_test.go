@@ -75,31 +75,36 @@ func newSubscriber(w *world, name string) *subscriber {
 func (s *subscriber) stay() {
 	w := s.w
 	for wait := upTo(w.dice(s.name), time.Second); pause(w.ctx, wait); {
-		var moves int
-		var k *process
-		var open *worker.Worker
-		params := protocol.SubscribeParams{
-			Name: s.name, TTLMs: new(float64(w.ttl.Milliseconds())),
-			Delivery: protocol.Delivery{Mode: protocol.Webhook, URL: hookOrigin + s.name, Secret: secret},
-		}
-		w.locked(func() {
-			if params.Cursor, moves = s.cursor, s.moves; time.Now().After(s.awayUntil) {
-				k, open = w.anyWorker(w.dice("worker for " + s.name))
-			}
-		})
-		if wait = time.Minute + upTo(w.dice(s.name), time.Minute); k == nil {
-			continue
-		}
-		asked := time.Now()
-		result, err := open.Events().Subscribe(k.life, protocol.Caller{Principal: owner, Dialect: w.dialect}, params)
-		if err == nil {
-			w.locked(func() {
-				if s.subscribed(result, k, asked, moves) {
-					wait = w.ttl/4 + upTo(w.dice(s.name), w.ttl/4)
-				}
-			})
+		if wait = time.Minute + upTo(w.dice(s.name), time.Minute); s.subscribe() {
+			wait = w.ttl/4 + upTo(w.dice(s.name), w.ttl/4)
 		}
 	}
+}
+
+// subscribe makes one call, unless the subscriber is away, and reports whether it was answered.
+func (s *subscriber) subscribe() (answered bool) {
+	w := s.w
+	var moves int
+	var k *process
+	var open *worker.Worker
+	params := protocol.SubscribeParams{
+		Name: s.name, TTLMs: new(float64(w.ttl.Milliseconds())),
+		Delivery: protocol.Delivery{Mode: protocol.Webhook, URL: hookOrigin + s.name, Secret: secret},
+	}
+	w.locked(func() {
+		if params.Cursor, moves = s.cursor, s.moves; time.Now().After(s.awayUntil) {
+			k, open = w.anyWorker(w.dice("worker for " + s.name))
+		}
+	})
+	if k == nil {
+		return false
+	}
+	asked := time.Now()
+	result, err := open.Events().Subscribe(k.life, protocol.Caller{Principal: owner, Dialect: w.dialect}, params)
+	if err == nil {
+		w.locked(func() { answered = s.subscribed(result, k, asked, moves) })
+	}
+	return answered
 }
 
 // subscribed takes a result, and reports whether it arrived.

@@ -98,6 +98,15 @@ func (g *gate) offer(ctx context.Context, m message.Message) {
 	g.needed.Fire()
 }
 
+// beforeHeld returns the id just below the held messages of a conversation, or zero if it has none.
+func (g *gate) beforeHeld(channel message.ID) message.ID {
+	defer g.lock()()
+	if i := slices.IndexFunc(g.held, func(h *hold) bool { return h.channel == channel }); i >= 0 {
+		return g.held[i].messages[0].ID - 1
+	}
+	return 0
+}
+
 // open lets one conversation through.
 func (g *gate) open(since moment, channel message.ID) {
 	defer g.lock()()

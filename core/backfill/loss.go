@@ -20,7 +20,8 @@ func (p *pass) skip(ctx context.Context, c conversation, mark *Mark, outage bool
 	}
 	through := c.last
 	if through == unknown {
-		through = message.IDBefore(p.began)
+		// Discord's time is known to a second only, and nothing before a live message may be read after it.
+		through = max(message.IDBefore(p.began), p.gate.beforeHeld(c.id))
 	}
 	if err := p.gap(ctx, c.id, through, why); err != nil {
 		return err

@@ -84,7 +84,7 @@ func (p *pass) read(ctx context.Context, c conversation, mark *Mark, outage bool
 		}
 		var horizon message.ID
 		if outage { // otherwise history is only a check on the gateway, and never old
-			horizon = message.IDBefore(p.began.Add(-p.LookBack))
+			horizon = message.IDBefore(p.began.Add(-p.LookBack - slack)) // Discord's time is only roughly known
 		}
 		if err := p.record(ctx, c, page, horizon); err != nil {
 			return err
