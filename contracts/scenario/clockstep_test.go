@@ -85,9 +85,9 @@ func TestWhatWasSkippedJustBeforeALiveMessageIsNeverReadAfterIt(t *testing.T) {
 	runIntake(t, func(in *intake) {
 		in.start()
 		in.change(func() { in.faults[channelID] = badGateway })
+		in.write(channelID, authorID, "skipped")
 		in.history.Up(false)
 		pass(time.Millisecond)
-		in.write(channelID, authorID, "skipped")
 		in.change(func() { in.faults[channelID] = noAccess })
 		in.stepClock(-time.Second)
 		in.say(channelID, authorID, "live")
