@@ -33,7 +33,7 @@ func (s Subscription) owesFromBirth() bool {
 // mayHide reports whether a reader that goes on from a position would pass a loss of this subscription
 // without having heard of it. Only the last loss is stored, and others may lie anywhere after the last one heard of.
 func (s Subscription) mayHide(from event.Position) bool {
-	return s.owesFromBirth() || s.OwesGap() && from > max(s.Start, s.Progress.Told, s.Reported)
+	return s.owesFromBirth() && from >= s.Start || s.OwesGap() && from > max(s.Start, s.Progress.Told, s.Reported)
 }
 
 // proves reports whether the request shows that the subscriber has heard of the subscription's last loss.
