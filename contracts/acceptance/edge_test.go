@@ -85,6 +85,14 @@ func TestHistoryThatIsEmptyForLackOfPermissionLeadsToNoSecondAnswer(t *testing.T
 	assert.Len(t, w.discord.BotMessages(""), 1)
 }
 
+func TestHistoryThatIsRefusedLeadsToNoSecondAnswer(t *testing.T) {
+	w := running(t)
+	id, _ := w.restoredAfterAReply()
+	w.discord.Fail(discordtest.GetMessages, discordtest.Always, discordtest.Refusal(http.StatusForbidden, 50001))
+	assert.Equal(t, "DISCORD_UNAVAILABLE", w.reply(id, "answer").Code)
+	assert.Len(t, w.discord.BotMessages(""), 1)
+}
+
 func TestASearchThatIsRefusedHalfwayKeepsWhatItFound(t *testing.T) {
 	w := running(t)
 	d := w.discord

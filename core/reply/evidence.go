@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	maxSearches = 256 // unfinished ones that are remembered
-	forgotten   = "the bot had already answered this message, and the store had forgotten it; this call's text was not sent"
+	unknownChannel = 10003 // Discord's code
+	maxSearches    = 256   // unfinished ones that are remembered
+	forgotten      = "the bot had already answered this message, and the store had forgotten it; this call's text was not sent"
 )
 
 // search is a walk through history in search of the bot's answers to one question.
@@ -90,14 +91,24 @@ func (c *call) review(ctx context.Context) error {
 	}
 
 	found, err := c.search(ctx, entry.Question)
-	// History that Discord refuses for good must not hold up a reply for ever. Without the permission
-	// to read it, history is empty instead; Discord then refuses the reply too, for its reference.
-	if err != nil && part.State == Pending && message.FaultOf(err).Kind != message.Refused {
+	// Nothing is sent blind, except to a channel that is gone. Without the permission to read it, history
+	// is empty instead; Discord then refuses the reply too, for its reference.
+	if err != nil && part.State == Pending && len(found) == 0 && message.FaultOf(err).Code != unknownChannel {
 		return tool.RefuseFault(message.FaultOf(err))
 	}
 	if len(found) == 0 {
 		return nil
 	}
+	if failed := c.adoptAll(ctx, found, old); failed != nil {
+		return failed
+	}
+	if next := c.entry.next(); err != nil && next != nil && next.State == Pending {
+		return tool.RefuseFault(message.FaultOf(err)) // the later parts may lie in what could not be read
+	}
+	return nil
+}
+
+func (c *call) adoptAll(ctx context.Context, found []message.Message, old bool) error {
 	return c.update(ctx, func(e *Entry) error {
 		// A worker that is sending at this moment will record the outcome itself.
 		if part := e.next(); part != nil && part.State == Sending && !c.abandoned(*part) || !e.adopt(found, old) {
