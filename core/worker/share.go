@@ -69,10 +69,19 @@ func (w *Worker) lead(ctx context.Context) error {
 	}
 	return w.sharing.member.Run(ctx, func(ctx context.Context) error {
 		defer w.move(report.Standby, "")
-		// Another worker may have sealed the store since this one started. This one could then deliver nothing.
-		if err := seal.Check(ctx, w.config.Store, w.config.EncryptionKey); err != nil {
-			return unlessStopped(ctx, err)
+		err := w.serveTerm(ctx)
+		if err != nil && ctx.Err() == nil && !Lasting(err) {
+			// The worker now rests, perhaps for minutes, and it may be that nobody listens meanwhile.
+			w.troubles.note(failure{work: listening, err: err, held: true})
 		}
-		return w.listen(ctx)
+		return err
 	})
+}
+
+func (w *Worker) serveTerm(ctx context.Context) error {
+	// Another worker may have sealed the store since this one started. This one could then deliver nothing.
+	if err := seal.Check(ctx, w.config.Store, w.config.EncryptionKey); err != nil {
+		return unlessStopped(ctx, err)
+	}
+	return w.listen(ctx)
 }

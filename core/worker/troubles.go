@@ -157,8 +157,8 @@ func (t *troubles) recheck(ctx context.Context) {
 		case f.held:
 		case f.again != nil:
 			gone = condition == report.Unavailable && quiet >= readMemory || f.again(ctx) == nil
-		case condition == report.Damaged:
-			gone = sound()
+		case condition == report.Damaged: // a search can miss what the work meets, such as a bad index
+			gone = quiet >= quietPeriod && sound()
 		default:
 			gone = writable() && (storeWide || quiet >= quietPeriod)
 		}

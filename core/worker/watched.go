@@ -195,6 +195,7 @@ type watchedLease struct {
 }
 
 func (s watchedLease) TakeLease(ctx context.Context, worker string, ttl time.Duration) (lease.Term, error) {
+	defer s.watched.troubles.mended(listening) // the rest after a failed term is over
 	term, err := s.Store.TakeLease(ctx, worker, ttl)
 	return term, s.watched.wrote(ctx, "take the lease", err, nil)
 }
