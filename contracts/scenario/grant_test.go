@@ -109,6 +109,7 @@ func TestARefreshTokenEndsItsGrantHoweverOftenAThiefHasRefreshed(t *testing.T) {
 				var err error
 				stolen, err = o.authority.Refresh(o.Context(), o.issuer, o.client, stolen.Refresh)
 				require.NoError(o, err)
+				pass(10 * time.Second)
 			}
 			return own, stolen
 		}

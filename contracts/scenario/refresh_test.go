@@ -94,3 +94,25 @@ func TestAGrantThatAnOlderWorkerWroteGoesOn(t *testing.T) {
 		assert.Equal(o, o.refreshed(second), o.refreshed(second))
 	})
 }
+
+func TestASpentRefreshTokenKeepsItsTwoMinutesHoweverManyRefreshesFollow(t *testing.T) {
+	runOffice(t, func(o *office) {
+		size := func() int {
+			content, err := o.store.Document(o.Context(), "OAuth grants")
+			require.NoError(o, err)
+			return len(content)
+		}
+		first := o.login()
+		latest := first
+		for range 200 {
+			latest = o.refreshed(latest)
+		}
+		assert.Less(o, size(), 10_000)
+		pass(2*time.Minute - time.Second)
+		assert.Equal(o, latest.Refresh, o.refreshed(first).Refresh)
+
+		pass(time.Second)
+		assert.NotEqual(o, latest.Refresh, o.refreshed(latest).Refresh)
+		o.refusesToRefresh(first)
+	})
+}

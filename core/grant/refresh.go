@@ -15,6 +15,9 @@ import (
 // successor is used the spent token works without limit, since the answer may never have arrived.
 const repeatSpan = 2 * time.Minute
 
+// maxSpent is how many spent tokens of a grant can work at once.
+const maxSpent = 32
+
 // spent is a refresh token that has been used.
 type spent struct {
 	token
@@ -29,8 +32,8 @@ func (a *Authority) Refresh(ctx context.Context, issuer Issuer, client Credentia
 	family, seed := familyOf(refresh), a.secret()
 	wanted := func(r record) bool { return matches(r.Family, family) }
 	return a.issue(ctx, issuer, client, wanted, func(r *record, now time.Time) (_ Tokens, stolen bool, err error) {
-		if matches(r.Refresh, refresh) {
-			r.spend(seed, now)
+		if matches(r.Refresh, refresh) && !r.spend(seed, now) {
+			return Tokens{Access: r.Spent[0].successors(refresh, now).Access, Refresh: refresh}, false, nil
 		}
 		i := slices.IndexFunc(r.Spent, func(s spent) bool { return matches(s.Hash, refresh) })
 		if i < 0 || r.lapsed(i, now) {
@@ -48,8 +51,12 @@ func (a *Authority) Refresh(ctx context.Context, issuer Issuer, client Credentia
 	})
 }
 
-// spend retires the current refresh token, which starts the last minutes of the one before it.
-func (r *record) spend(seed string, now time.Time) {
+// spend retires the current refresh token, which starts the last minutes of the one before it. It
+// declines while maxSpent others still work, since to forget one would make its use look like theft.
+func (r *record) spend(seed string, now time.Time) (done bool) {
+	if len(r.Spent) >= maxSpent && now.Before(r.Spent[0].Until) {
+		return false
+	}
 	end := now.Add(repeatSpan)
 	if n := len(r.Spent); n > 0 && r.Spent[n-1].Seed != "" {
 		r.Spent[n-1].Until = end
@@ -57,7 +64,8 @@ func (r *record) spend(seed string, now time.Time) {
 	for len(r.Spent) > 0 && !now.Before(r.Spent[0].Until) { // from the front alone, so that the line has no hole
 		r.Spent = r.Spent[1:]
 	}
-	r.Spent = remember(r.Spent, spent{token{r.Refresh, end}, seed})
+	r.Spent = append(r.Spent, spent{token{r.Refresh, end}, seed})
+	return true
 }
 
 // lapsed reports whether a use of the i-th spent token counts as theft.

@@ -10,7 +10,7 @@ import (
 const (
 	accessPrefix = "eat_"
 	accessLife   = time.Hour
-	maxTokens    = 8 // of each kind that a grant remembers
+	maxTokens    = 8 // access tokens that a grant remembers
 )
 
 // Exchange implements [Keeper].
@@ -121,6 +121,6 @@ func until(tokens []token, hashed string) time.Time {
 	return time.Time{}
 }
 
-func remember[T any](tokens []T, t T) []T {
+func remember(tokens []token, t token) []token {
 	return append(tokens[max(0, len(tokens)+1-maxTokens):], t)
 }
