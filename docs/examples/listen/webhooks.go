@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/earshot-mcp/earshot/adapters/mcp/mcpclient"
@@ -20,6 +21,9 @@ import (
 
 // key is the same at each start, which is what makes Subscribe go on with the stored subscription.
 const key = "listen"
+
+// maxConnections bounds what the callback's port can take, since anybody may dial it.
+const maxConnections = 1024
 
 // webhooks is the source that gets events by a webhook subscription.
 type webhooks struct {
@@ -82,6 +86,7 @@ func (w *webhooks) receive(ctx context.Context) error {
 		},
 		OnError: func(err error) { log.Printf("webhook not accepted: %v", err) },
 	})}
+	web.ConnState = limitConnections()
 	go func() { end(web.Serve(w.listener)) }()
 	<-ctx.Done()
 
@@ -89,6 +94,19 @@ func (w *webhooks) receive(ctx context.Context) error {
 	defer cancel()
 	_ = web.Shutdown(grace) // what is cut short was not acknowledged, and comes again
 	return context.Cause(ctx)
+}
+
+// limitConnections returns an http.Server's ConnState, which closes each connection past maxConnections.
+// A webhook that is turned away comes again.
+func limitConnections() func(net.Conn, http.ConnState) {
+	var open atomic.Int32
+	return func(conn net.Conn, state http.ConnState) {
+		if state == http.StateClosed {
+			open.Add(-1)
+		} else if state == http.StateNew && open.Add(1) > maxConnections {
+			_ = conn.Close()
+		}
+	}
 }
 
 // subscribe makes or resumes the subscription, and renews it until ctx ends.
