@@ -1,12 +1,15 @@
 package scenario
 
 import (
+	"context"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/earshot-mcp/earshot/contracts/memstore"
+	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/reply"
 	"github.com/earshot-mcp/earshot/core/tool"
@@ -106,4 +109,43 @@ func TestAClockThatIsASecondAheadDoesNotShortenTheLookBack(t *testing.T) {
 		})
 		in.expect("dm")
 	})
+}
+
+// setClock is a machine's clock that is wrong by so much.
+type setClock struct {
+	clock.System
+	ahead time.Duration
+}
+
+func (c setClock) Now() time.Time { return time.Now().Add(c.ahead) }
+
+func TestAClockThatIsSetAfterASubscriptionBeganLosesNothingOfIt(t *testing.T) {
+	for name, ahead := range map[string]struct{ atSubscribe, atRecovery time.Duration }{
+		"set back":      {0, -time.Hour},
+		"set back less": {0, -5 * time.Minute},
+		"corrected":     {time.Hour, 0},
+		"set forward":   {0, time.Second},
+		"always behind": {-time.Hour, -time.Hour},
+		"always ahead":  {time.Hour, time.Hour},
+	} {
+		runIntake(t, func(in *intake) {
+			var since time.Time
+			box, err := inbox.Open(in.Context(), inbox.Config{
+				Scope: scope, Owner: "me", Log: openLog(in.T, in.store, 0), Store: in.store, Locator: in,
+				Clock: setClock{ahead: ahead.atRecovery}, DiscordClock: clock.System{},
+				WantedSince: func(context.Context, string) (time.Time, error) { return since, nil },
+			})
+			require.NoError(in, err)
+			recoverAfter := func(text string) {
+				in.write(dmID, authorID, text)
+				pass(10 * time.Minute)
+				_, err := box.Recover(in.Context(), in.messages)
+				require.NoError(in, err)
+			}
+			recoverAfter("unwanted")
+			since = time.Now().Add(ahead.atSubscribe)
+			recoverAfter("wanted")
+			require.Equal(in, []string{"wanted"}, in.texts(), name)
+		})
+	}
 }

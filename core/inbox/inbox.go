@@ -48,6 +48,7 @@ type Inbox struct {
 	queue    chan []message.Message
 	turn     chan struct{}          // held from checking quotas to committing
 	lost     map[message.ID]stretch // by conversation; used with the turn held
+	unwanted unwanted
 	refusals refusals
 }
 

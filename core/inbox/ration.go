@@ -61,27 +61,3 @@ func (in *Inbox) ration(ctx context.Context, candidates []candidate) (kept []can
 	}
 	return kept, nil
 }
-
-// wanted leaves out what Config.WantedSince does not want. History also holds messages that were
-// refused before there was a subscriber, and those stay refused.
-func (in *Inbox) wanted(ctx context.Context, candidates []candidate, fromHistory bool) (kept []candidate, err error) {
-	if in.config.WantedSince == nil {
-		return candidates, nil
-	}
-	skew := in.config.DiscordClock.Now().Sub(in.config.Clock.Now())
-	since := map[string]time.Time{}
-	for _, c := range candidates {
-		name := c.event.Name
-		if _, asked := since[name]; !asked {
-			if since[name], err = in.config.WantedSince(ctx, name); err != nil {
-				return nil, err
-			}
-		}
-		if since[name].IsZero() || fromHistory && c.Time.Before(since[name].Add(skew).Truncate(time.Millisecond)) {
-			in.refuse(c.Message, NoSubscriber)
-		} else {
-			kept = append(kept, c)
-		}
-	}
-	return kept, nil
-}
