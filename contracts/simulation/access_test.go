@@ -30,7 +30,8 @@ type access struct {
 type accessChange struct {
 	at     time.Time
 	to     level
-	marked bool // whether the store had a mark for the channel then
+	marked bool       // whether the store had a mark for the channel then
+	passed message.ID // up to which complete passes had read the guild then
 }
 
 // had reports whether the level was one of some at any time in a span.
@@ -79,7 +80,8 @@ func (d *discord) changeAccess(r *rand.Rand) {
 	if a.level == gone || a.level == to {
 		return
 	}
-	a.level, a.changes, c.Overwrites = to, append(a.changes, accessChange{time.Now(), to, d.marked(c.ID)}), nil
+	scope, _ := d.mark(0)
+	a.level, a.changes, c.Overwrites = to, append(a.changes, accessChange{time.Now(), to, d.marked(c.ID), scope.Last}), nil
 	if to == pastless {
 		c.Overwrites = []message.Overwrite{{ID: botID, Deny: message.ReadHistory}}
 	}
@@ -106,6 +108,9 @@ func (w *world) upset() {
 // worker could have known of it. A report may name the thread's channel, since a closed one hides its threads.
 func (s *subscriber) lostToClosedHistory(m *said) bool {
 	w, d := s.w, s.w.discord
+	if len(m.logged) > 0 && !w.model.restoredBetween(m.at, time.Now()) {
+		return false // the log has had it, so history is not why it was lost
+	}
 	a := d.accessTo(m.Channel)
 	for _, warned := range slices.Concat(w.model.losses[m.Channel], w.model.losses[d.root(m.Channel)]) {
 		gap := w.gapBefore(warned, s.name)
@@ -119,7 +124,7 @@ func (s *subscriber) lostToClosedHistory(m *said) bool {
 	switch {
 	case !a.had(m.at, now, pastless, hidden, gone):
 		return false
-	case m.dropped:
+	case m.dropped && (a.closedUnread(m) || w.model.restoredBetween(m.at, now)):
 		w.count("limit: skipped by the gateway where history is closed")
 	case d.archivedUnmarked(m) && a.had(m.at, now, pastless):
 		w.count("limit: archived where history is closed")
@@ -129,6 +134,13 @@ func (s *subscriber) lostToClosedHistory(m *said) bool {
 		return false
 	}
 	return true
+}
+
+// closedUnread reports whether history was closed before a complete pass had gone over a message.
+func (a *access) closedUnread(m *said) bool {
+	return a.had(m.at, m.at, pastless, hidden, gone) || slices.ContainsFunc(a.changes, func(c accessChange) bool {
+		return c.to != open && !c.at.Before(m.at) && c.passed < m.ID
+	})
 }
 
 // hiddenUnmarked reports whether, after a time, the channel was hidden again before any pass had seen it back.
@@ -152,6 +164,14 @@ func (d *discord) archivedUnmarked(m *said) bool {
 }
 
 func (d *discord) marked(channel message.ID) bool {
+	_, found := d.mark(channel)
+	return found
+}
+
+func (d *discord) mark(channel message.ID) (backfill.Mark, bool) {
 	marks, _ := d.w.store.Marks(context.Background(), backfill.ScopeOf(d.w.scope, tool.MentionEvent)) // it cannot fail
-	return slices.ContainsFunc(marks, func(m backfill.Mark) bool { return m.Conversation == channel })
+	if i := slices.IndexFunc(marks, func(m backfill.Mark) bool { return m.Conversation == channel }); i >= 0 {
+		return marks[i], true
+	}
+	return backfill.Mark{}, false
 }
