@@ -108,7 +108,7 @@ func (s *subscriber) checkOrder() {
 			switch {
 			case w.model.restoredBetween(early.at, late.at):
 			// No worker can call back a request that has left. That shows only if its event was reported lost meanwhile.
-			case late.late, s.refused[late.node] && anyBetween(s.replays, early.at, late.at):
+			case late.late && s.told(late.node), s.refused[late.node] && anyBetween(s.replays, early.at, late.at):
 			case !late.reaches(early.node):
 				w.breach("order: %s came after %s, against the log", late.ID, early.ID)
 			case m.Channel != ahead.Channel || m.ID > ahead.ID:
