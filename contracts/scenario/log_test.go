@@ -197,3 +197,19 @@ func TestAFollowerHoldsLittleDataAndMissesNothing(t *testing.T) {
 		require.True(t, size <= 32<<10 || len(page.Entries) == 1, "a page of %d bytes", size)
 	}
 }
+
+func TestCleanupUnderAClockThatIsBehindForgetsNoEventThatCouldComeAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log, ahead := openLog(t, memstore.New(), 0), note("ahead")
+		ahead.Time = time.Now().Add(time.Hour)
+		require.NoError(t, log.Append(t.Context(), ahead))
+		for _, want := range []event.Outcome{event.Duplicate, event.TooOld} {
+			time.Sleep(45 * time.Minute)
+			_, err := log.Prune(t.Context(), time.Now())
+			require.NoError(t, err)
+			outcomes, err := log.AppendAll(t.Context(), []event.Event{ahead})
+			require.NoError(t, err)
+			assert.Equal(t, []event.Outcome{want}, outcomes)
+		}
+	})
+}

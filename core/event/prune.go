@@ -6,8 +6,12 @@ import (
 	"time"
 )
 
+// clockLag is how far ahead of the clock an event's date may lie and still be believed.
+const clockLag = 24 * time.Hour
+
 // Prune removes the oldest entries that were recorded before a time, at most a page of them, and
-// returns how many. The age floor rises to the youngest of their events.
+// returns how many. The age floor rises to the youngest of their events. The floor cannot pass the clock,
+// so an event whose date is less than a day away stays until then: nothing else would refuse its repeat.
 func (l *Log) Prune(ctx context.Context, before time.Time) (removed int, err error) {
 	page, err := l.Read(ctx, Point{})
 	if err != nil {
@@ -15,14 +19,16 @@ func (l *Log) Prune(ctx context.Context, before time.Time) (removed int, err err
 	}
 	var floor Point
 	var youngest time.Time
+	now := l.config.Clock.Now()
 	for _, e := range page.Entries {
-		if !e.Recorded.Before(before) {
+		soon := !e.IsGap() && e.Time.After(now) && e.Time.Before(now.Add(clockLag))
+		if soon || !e.Recorded.Before(before) {
 			break
 		}
 		floor = e.Point
 		removed++
 		// An event dated in the future must not shut out all that come before its date.
-		if !e.IsGap() && e.Time.After(youngest) && e.Time.Before(l.config.Clock.Now()) {
+		if !e.IsGap() && e.Time.After(youngest) && !e.Time.After(now) {
 			youngest = e.Time
 		}
 	}
