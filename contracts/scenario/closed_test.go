@@ -91,3 +91,18 @@ func TestAChannelHiddenBehindADeadLinkIsAGapThoughAPassCameBetween(t *testing.T)
 		in.expect("gap")
 	})
 }
+
+func TestTheArchivesOfAChannelThatIsShownAgainDuringAPassAreRead(t *testing.T) {
+	runIntake(t, func(in *intake) {
+		in.start()
+		pass(2 * time.Minute)
+		in.outage(func() {
+			thread := message.IDBefore(time.Now())
+			in.change(func() { in.threads = []message.Channel{{ID: thread, Parent: channelID, Archived: time.Now()}} })
+			in.write(thread, authorID, "archived")
+			in.hide()
+			in.surveyed = func() { in.channels, in.faults[channelID] = []message.Channel{{ID: channelID}}, nil }
+		})
+		in.expect("archived")
+	})
+}

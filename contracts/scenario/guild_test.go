@@ -19,6 +19,7 @@ type guild struct {
 	messages []message.Message
 	faults   map[message.ID]*message.Fault // of reading history
 	dmClosed bool
+	surveyed func() // unless nil, it runs once, just after the channels have been listed
 	requests int
 	ahead    time.Duration // how wrong Now is, for as long as the count of requests stays at aheadAt
 	aheadAt  int
@@ -117,7 +118,14 @@ func (g *guild) MemberRoles(context.Context, message.ID, message.ID) ([]message.
 }
 
 func (g *guild) Channels(context.Context, message.ID) ([]message.Channel, error) {
-	return answer(g, func() []message.Channel { return slices.Clone(g.channels) })
+	return answer(g, func() []message.Channel {
+		listed := slices.Clone(g.channels)
+		if g.surveyed != nil {
+			g.surveyed()
+			g.surveyed = nil
+		}
+		return listed
+	})
 }
 
 func (g *guild) ActiveThreads(context.Context, message.ID) ([]message.Channel, error) {

@@ -49,7 +49,27 @@ func (p *pass) walkGuild(ctx context.Context) (thorough bool, err error) {
 		}
 	}
 	// A thread that was revived meanwhile has been in neither list.
-	return true, p.visitActive(ctx, s, nil)
+	if err := p.visitActive(ctx, s, nil); err != nil {
+		return false, err
+	}
+	return true, p.visitShown(ctx)
+}
+
+// visitShown reads the archives of channels that were shown to the bot again just after the survey.
+func (p *pass) visitShown(ctx context.Context) error {
+	if len(p.strays) == 0 {
+		return nil
+	}
+	s, err := p.survey(ctx)
+	if refused(err) {
+		return nil // the bot has left the guild, which the next pass reports
+	}
+	for _, channel := range s.channels {
+		if err == nil && p.strays[channel.ID] {
+			err = p.visitArchives(ctx, s, channel)
+		}
+	}
+	return err
 }
 
 func (p *pass) survey(ctx context.Context) (s survey, err error) {
@@ -76,6 +96,7 @@ func (p *pass) visitActive(ctx context.Context, s survey, channels []conversatio
 		parents[channel.ID] = channel
 	}
 	for _, thread := range threads {
+		delete(p.strays, thread.ID)
 		channels = append(channels, s.conversation(thread, parents[thread.Parent]))
 	}
 	return p.visitAll(ctx, channels)
@@ -106,6 +127,7 @@ func (p *pass) visitArchive(ctx context.Context, s survey, channel message.Chann
 		}
 		var moved []conversation
 		for _, last = range page.Threads {
+			delete(p.strays, last.ID)
 			if last.Last > start {
 				moved = append(moved, s.conversation(last, channel))
 			}

@@ -32,9 +32,10 @@ type pass struct {
 	forget   []message.ID
 	listed   map[message.ID]conversation
 	visited  map[message.ID]bool
-	served   map[message.ID]int // the session in which a conversation was last read for its held messages
-	reported message.ID         // this pass has recorded a gap since this id was made
-	fault    error              // the first fault of Discord
+	strays   map[message.ID]bool // read, though no list has shown them yet
+	served   map[message.ID]int  // the session in which a conversation was last read for its held messages
+	reported message.ID          // this pass has recorded a gap since this id was made
+	fault    error               // the first fault of Discord
 }
 
 // conversation is a channel or thread, and what the bot may do in it.
@@ -53,6 +54,7 @@ func (l *lane) pass(ctx context.Context, since moment) error {
 		lane: l, since: since, started: l.Clock.Now(), began: l.Discord.Now(),
 		marks: map[message.ID]Mark{}, save: map[message.ID]Mark{},
 		listed: map[message.ID]conversation{}, visited: map[message.ID]bool{}, served: map[message.ID]int{},
+		strays: map[message.ID]bool{},
 	}
 	marks, err := l.Store.Marks(ctx, l.scope)
 	if err != nil {

@@ -41,6 +41,9 @@ func (p *pass) visit(ctx context.Context, c conversation, since moment) (err err
 		return err
 	}
 
+	if c.unlisted && c.readable {
+		p.strays[c.id] = true
+	}
 	switch keep := !c.unlisted && c.visible; {
 	case keep:
 		delete(p.closed, c.id)
