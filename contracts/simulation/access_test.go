@@ -114,7 +114,7 @@ func (s *subscriber) lostToClosedHistory(m *said) bool {
 	a := d.accessTo(m.Channel)
 	for _, warned := range slices.Concat(w.model.losses[m.Channel], w.model.losses[d.root(m.Channel)]) {
 		gap := w.gapBefore(warned, s.name)
-		if gap != nil && gap.at.After(m.at) && a.had(m.at, warned, pastless, hidden, gone) && s.told(gap) {
+		if gap != nil && gap.at.After(m.at) && a.had(d.believedSince(m, warned), warned, pastless, hidden, gone) && s.told(gap) {
 			w.count("loss by closed history")
 			return true
 		}
@@ -134,6 +134,16 @@ func (s *subscriber) lostToClosedHistory(m *said) bool {
 		return false
 	}
 	return true
+}
+
+// believedSince returns when a message was written, or when the pass that gave it up had learned its permissions,
+// if that was earlier. A worker that froze in between reports a gap where it could have read.
+func (d *discord) believedSince(m *said, warned time.Time) time.Time {
+	i, _ := slices.BinarySearchFunc(d.surveys, warned, time.Time.Compare)
+	if i > 0 && d.surveys[i-1].Before(m.at) {
+		return d.surveys[i-1]
+	}
+	return m.at
 }
 
 // closedUnread reports whether history was closed before a complete pass had gone over a message.

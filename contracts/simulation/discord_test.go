@@ -23,6 +23,7 @@ type discord struct {
 
 	access     map[message.ID]*access // by channel; its threads share it
 	archivings map[message.ID][]archiving
+	surveys    []time.Time // when workers were told their permissions
 }
 
 // said is a message, and what the model knows of it.

@@ -140,7 +140,7 @@ func (r *reader) stream() {
 func (r *reader) poll() {
 	w := r.w
 	params := protocol.PollParams{Position: protocol.Position{Name: r.name}, MaxEvents: new(3.0)}
-	for more := false; more || r.rest(w.ctx, 3*time.Minute); {
+	for more := false; more || r.rest(w.untilLastCall, 3*time.Minute) || pause(w.ctx, 4*time.Second); {
 		more = false
 		_ = r.connect(w.ctx, func(ctx context.Context, open *worker.Worker, carry func() error) error {
 			result, err := open.Feeds().Poll(ctx, protocol.Caller{Principal: owner}, params)

@@ -116,6 +116,7 @@ func (k api) MemberRoles(ctx context.Context, _, _ message.ID) ([]message.ID, er
 
 func (k api) Channels(ctx context.Context, _ message.ID) ([]message.Channel, error) {
 	return request(ctx, k, "Channels", func(d *discord) []message.Channel {
+		d.surveys = append(d.surveys, time.Now())
 		return d.list(func(c *message.Channel) bool { return c.Parent == 0 })
 	})
 }

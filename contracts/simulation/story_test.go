@@ -47,6 +47,7 @@ func (w *world) play() {
 	for _, s := range w.subscribers {
 		s.subscribe()
 	}
+	w.lastCall()
 	time.Sleep(5 * time.Second)
 	w.end()
 	w.tasks.Wait()

@@ -49,7 +49,10 @@ type world struct {
 	traced bool
 	ctx    context.Context
 	end    context.CancelFunc
-	tasks  sync.WaitGroup
+
+	untilLastCall context.Context // ends a few seconds before the history does
+	lastCall      context.CancelFunc
+	tasks         sync.WaitGroup
 
 	mu            sync.Mutex
 	fullUntil     time.Time // the store refuses writes until then
@@ -73,6 +76,7 @@ func newWorld(seed uint64, traced bool) *world {
 	r := rand.New(rand.NewPCG(seed, 0))
 	w := &world{seed: seed, story: r, began: time.Now(), traced: traced, store: memstore.New(), tally: map[string]int{}}
 	w.ctx, w.end = context.WithCancel(context.Background())
+	w.untilLastCall, w.lastCall = context.WithCancel(w.ctx)
 	w.settings = settings{
 		scope:       inbox.Scope{Bot: botID, Author: authorID, Guild: guildID, MentionAuthors: pick(r, nil, []message.ID{authorID})},
 		lookBack:    pick(r, 0, 8*time.Minute, 8*time.Minute, day, day),
