@@ -128,7 +128,7 @@ func (s *subscriber) lostToClosedHistory(m *said) bool {
 		w.count("limit: skipped by the gateway where history is closed")
 	case d.archivedUnmarked(m) && a.had(m.at, now, pastless):
 		w.count("limit: archived where history is closed")
-	case a.hiddenUnmarked(m.at, w.model.restoredBetween(m.at, now)):
+	case a.hiddenUnmarked(m.at, w.model.restoredBetween(m.at, now), d.surveys):
 		w.count("limit: shown and hidden again between two passes")
 	default:
 		return false
@@ -154,10 +154,19 @@ func (a *access) closedUnread(m *said) bool {
 }
 
 // hiddenUnmarked reports whether, after a time, the channel was hidden again before any pass had seen it back.
-// A restored backup may be from before that pass.
-func (a *access) hiddenUnmarked(after time.Time, restored bool) bool {
+// A restored backup may be from before that pass. A mark lingers for a while, so it may be from before the first hiding.
+func (a *access) hiddenUnmarked(after time.Time, restored bool, surveys []time.Time) bool {
 	i := slices.IndexFunc(a.changes, func(c accessChange) bool { return c.to >= hidden && !c.at.Before(after) })
-	return i > 0 && (!a.changes[i].marked || restored) && a.had(time.Time{}, after, hidden)
+	if i <= 0 || !a.had(time.Time{}, after, hidden) {
+		return false
+	}
+	lastSeenHidden := false
+	for _, at := range surveys {
+		if at.Before(a.changes[i].at) {
+			lastSeenHidden = a.had(at, at, hidden)
+		}
+	}
+	return !a.changes[i].marked || lastSeenHidden || restored
 }
 
 type archiving struct {
