@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
@@ -18,6 +19,8 @@ type Scope struct {
 	Guild  message.ID // where mentions count; zero turns them off
 	// MentionAuthors, if set, are the only people whose mentions count.
 	MentionAuthors []message.ID
+	// Features widen what counts, and what an agent may read.
+	Features feature.Set
 }
 
 // Reason says why a message is not an event.
@@ -39,6 +42,7 @@ const (
 	ReplyPing       Reason = "reply_ping"
 	AuthorNotListed Reason = "mention_author_not_listed"
 	BlankText       Reason = "blank_text"
+	ContentWithheld Reason = "content_withheld" // Discord blanked it, since the bot lacks Message Content
 
 	GuestRate    Reason = "guest_rate"
 	GuestShare   Reason = "guest_share"

@@ -33,7 +33,20 @@ type Payload struct {
 	Text            string             `json:"text"`
 	Reference       *message.Reference `json:"reply_reference"`
 	AttachmentCount int                `json:"attachment_count"`
+	Trigger         Trigger            `json:"trigger,omitempty"` // of a mention
+	*message.Extras                    // nil if the message has only text
 }
+
+// Trigger says how a message in a guild addressed the bot.
+type Trigger string
+
+// The triggers. All but the first need [feature.Followups].
+const (
+	ByMention Trigger = "mention"
+	ByReply   Trigger = "reply"
+	ByRole    Trigger = "role"
+	ByThread  Trigger = "thread"
+)
 
 // event returns the event for a message that Judge admitted.
 func (s Scope) event(m message.Message) (event.Event, error) {

@@ -35,6 +35,9 @@ func FaultOf(err error) *Fault {
 	return &Fault{Kind: Uncertain, Detail: err.Error()}
 }
 
+// Gone reports whether the message, the channel or the file that was asked for does not exist.
+func (f *Fault) Gone() bool { return f.Kind == Refused && f.Status == 404 }
+
 var refusals = map[int]string{
 	10003:  "the channel no longer exists",
 	20016:  "slow mode is on in the channel",

@@ -15,6 +15,11 @@ type Listener struct {
 	Guild ID
 	// Message gets messages in gateway order, the bot's own included. It may block.
 	Message func(Message)
+	// Edit gets a message that was changed, as it reads now, in order with Message. Pins and link previews count
+	// as changes too, so see its Edited. A partial one has only ID, Channel, Edited and perhaps Place. It may block.
+	Edit func(m Message, partial bool)
+	// Content asks for the text of guild messages that do not tag the bot, if the application may have it.
+	Content bool
 	// Up is called on READY, before any message of that session, or on RESUMED, after the missed ones.
 	Up func(resumed bool)
 	// Down is called when the link of an Up is lost, but not when the context ends.

@@ -18,6 +18,9 @@ const (
 	Reply   Type = 19
 )
 
+// ThreadStarter is the empty first message of a thread that was made from a message. It references that one.
+const ThreadStarter Type = 21
+
 // Message is one message, from the gateway or from history.
 type Message struct {
 	ID      ID
@@ -35,6 +38,16 @@ type Message struct {
 	Attachments  int
 	Reference    *Reference // the message that this one answers; nil for a forward
 	Nonce        string     // only on the gateway
+
+	Extras *Extras   // nil if it has only text
+	Edited time.Time // zero if it never was
+	// TagsOtherRole says that mention_roles holds a role that is not the bot's own.
+	TagsOtherRole bool
+	// Quoted is the message that this one answers, or that a ThreadStarter stands for, if Discord sent it along.
+	// It has no Quoted of its own. QuotedGone says that it was deleted; with neither, Discord did not look.
+	Quoted     *Message
+	QuotedGone bool
+	Venue      Venue // zero if the payload does not tell. History never does.
 }
 
 // Author is who wrote a message.
@@ -67,6 +80,20 @@ const (
 	Group                        // a group DM
 	InGuild                      // a guild's channel, thread or forum post
 )
+
+// Venue tells a thread from any other conversation. Zero means unknown.
+type Venue int
+
+// The venues.
+const (
+	InChannel Venue = iota + 1 // a DM too
+	InThread                   // a forum post too
+)
+
+// VenueFinder asks Discord whether a channel is a thread. Errors are a *Fault.
+type VenueFinder interface {
+	Venue(ctx context.Context, channel ID) (Venue, error)
+}
 
 // PageSize is the most messages that one read of history returns.
 const PageSize = 100

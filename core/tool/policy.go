@@ -4,11 +4,12 @@ import (
 	"context"
 	"slices"
 
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/protocol"
 )
 
-// Policy narrows what an agent may do. The zero value allows everything.
+// Policy narrows what an agent may do. The zero value allows all that needs no feature.
 type Policy struct {
 	// Only, if set, is the one event type that may be listed, subscribed to and used with tools.
 	Only string
@@ -19,6 +20,8 @@ type Policy struct {
 	AllowDMs bool
 	// Preview shows replies to the agent and neither sends nor records them.
 	Preview bool
+	// Features turn on the tools beyond context and reply.
+	Features feature.Set
 }
 
 // Guard returns next with the policy applied, and with requests validated first.
