@@ -3,6 +3,7 @@ package settings
 import (
 	"path/filepath"
 
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
@@ -47,5 +48,18 @@ func (r *Reader) absolute(name string) string {
 
 // Policy reads the policies that each program enforces by itself.
 func (r *Reader) Policy() tool.Policy {
-	return tool.Policy{Guilds: r.IDs("ALLOWED_GUILDS"), Preview: r.Word("MCP_WRITE_MODE", "allow", "preview") == "preview"}
+	return tool.Policy{
+		Guilds:   r.IDs("ALLOWED_GUILDS"),
+		Preview:  r.Word("MCP_WRITE_MODE", "allow", "preview") == "preview",
+		Features: r.features(),
+	}
+}
+
+func (r *Reader) features() feature.Set {
+	const name = "MCP_EVENTS_FEATURES"
+	features, err := feature.Parse(r.Text(name))
+	if err != nil {
+		r.Wrong(name, "%v", err)
+	}
+	return features
 }

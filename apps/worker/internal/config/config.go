@@ -116,6 +116,7 @@ func read(r *settings.Reader) Config {
 		LogLevel:       r.LogLevel(),
 		Retired:        r.Retired(),
 	}
+	c.Scope.Features = c.Policy.Features
 	c.Policy.AllowDMs = true // MCP_ALLOW_USER_SCOPED is the server's to apply
 
 	if c.Scope.Author != 0 && c.Scope.Author == c.Scope.Bot {
