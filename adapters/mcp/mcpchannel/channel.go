@@ -13,6 +13,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/adapters/mcp/internal/sdk"
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/protocol"
 )
@@ -39,6 +40,8 @@ type Config struct {
 	Events protocol.Streamer
 	// Name is the event type to ask for. Empty means both.
 	Name string
+	// Features say which tools the instructions may name.
+	Features feature.Set
 	// Logger hears when the events come and go. Nil discards that.
 	Logger *slog.Logger
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/adapters/mcp/internal/sdk"
 	"github.com/earshot-mcp/earshot/contracts/schema"
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
@@ -25,6 +26,8 @@ type Config struct {
 	// Progressive lists a search tool and two dispatchers in place of the four tools. Those still
 	// answer to their own names, for programs that know them.
 	Progressive bool
+	// Features list the tools beyond the four. It is [tool.Policy] that enforces them.
+	Features feature.Set
 	// Logger gets the errors that are not for the agent. Nil discards them.
 	Logger *slog.Logger
 }
