@@ -74,6 +74,13 @@ func (d *discord) place(channel message.ID) message.Place {
 	return message.Place{Kind: message.InGuild, Guild: guildID}
 }
 
+func (d *discord) venue(channel message.ID) message.Venue {
+	if d.root(channel) != channel {
+		return message.InThread
+	}
+	return message.InChannel
+}
+
 func (d *discord) startThread(r *rand.Rand) message.ID {
 	d.channels = append(d.channels, &message.Channel{ID: d.newID(), Parent: pick(r, d.channels[:2]...).ID})
 	return d.lastID

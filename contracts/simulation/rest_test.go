@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -90,6 +91,28 @@ func (k api) Latest(ctx context.Context, channel message.ID, limit int) ([]messa
 
 func (k api) Place(ctx context.Context, channel message.ID) (message.Place, error) {
 	return requestIn(ctx, k, channel, pastless, "Place "+channel.String(), func(d *discord) message.Place { return d.place(channel) })
+}
+
+func (k api) Venue(ctx context.Context, channel message.ID) (message.Venue, error) {
+	return requestIn(ctx, k, channel, pastless, "Venue "+channel.String(), func(d *discord) message.Venue { return d.venue(channel) })
+}
+
+func (k api) Message(ctx context.Context, channel, id message.ID) (message.Message, error) {
+	page, err := requestIn(ctx, k, channel, open, "Message "+id.String(), func(d *discord) []message.Message { return d.history(channel, id-1) })
+	switch {
+	case err != nil:
+		return message.Message{}, err
+	case len(page) == 0 || page[0].ID != id:
+		return message.Message{}, &message.Fault{Kind: message.Refused, Status: 404, Code: 10008}
+	}
+	return page[0], nil
+}
+
+// Download needs no permission, since a file's address is signed. Every file is one letter over and over.
+func (k api) Download(ctx context.Context, file message.Attachment, _, length int64) (io.ReadCloser, error) {
+	return request(ctx, k, "Download "+file.ID.String(), func(*discord) io.ReadCloser {
+		return io.NopCloser(strings.NewReader(strings.Repeat("x", int(length))))
+	})
 }
 
 func (k api) Direct(ctx context.Context, _ message.ID) (message.Channel, error) {
