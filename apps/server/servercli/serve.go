@@ -97,7 +97,9 @@ func newServer(c config, logger *slog.Logger) (*mcp.Server, error) {
 
 func newChannel(c config, logger *slog.Logger) *mcp.Server {
 	worker := c.worker()
-	server := mcpchannel.NewServer(implementation(), mcpchannel.Config{Events: worker.Trusted(), Name: c.policy.Only, Logger: logger})
+	server := mcpchannel.NewServer(implementation(), mcpchannel.Config{
+		Events: worker.Trusted(), Name: c.policy.Only, Features: c.policy.Features, Logger: logger,
+	})
 	addTools(server, worker, c, logger)
 	return server
 }
@@ -107,5 +109,7 @@ func implementation() *mcp.Implementation {
 }
 
 func addTools(server *mcp.Server, worker *socket.Client, c config, logger *slog.Logger) {
-	mcptools.Add(server, mcptools.Config{Backend: c.policy.Guard(worker), Hidden: c.policy.Off, Progressive: c.progressive, Logger: logger})
+	mcptools.Add(server, mcptools.Config{
+		Backend: c.policy.Guard(worker), Hidden: c.policy.Off, Features: c.policy.Features, Progressive: c.progressive, Logger: logger,
+	})
 }
