@@ -7,6 +7,9 @@
 // [Server.DM], [Server.Mention] and [Server.Post], break it with [Server.Fail],
 // [Server.FailGateway] and [Server.Inject], and watch it with [Server.Wait].
 //
+// A [Post] can carry files, which are served under signed URLs that last a day;
+// see [File], [Server.FailDownload] and [Server.Downloads].
+//
 // Ids are decimal strings. Every method is safe for concurrent use. Naming a
 // user, guild, role, channel or message that was never made is a bug in the
 // caller, and panics.

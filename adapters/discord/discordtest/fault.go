@@ -83,12 +83,13 @@ func (s *Server) OnRequest(hook func(Request) Fault) {
 	s.hook = hook
 }
 
-// ClearFaults undoes Fail, OnRequest, FailGateway, RefuseConnections and SuppressEcho.
+// ClearFaults undoes Fail, OnRequest, FailGateway, FailDownload, RefuseConnections and SuppressEcho.
 func (s *Server) ClearFaults() {
 	s.lock()
 	defer s.unlock()
 	clear(s.restFaults)
 	clear(s.gatewayFaults)
+	s.downloadFaults = nil
 	s.hook, s.refusing, s.noEcho = nil, false, false
 }
 

@@ -2,8 +2,10 @@ package discordtest
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -19,17 +21,27 @@ type Post struct {
 	Webhook bool // sent through a webhook; the author's bot flag is left as it is
 	System  bool // the author has the system flag
 
-	Attachments   int
-	Stickers      int
-	Forward       string // the text of a forwarded message
+	Files          []File
+	Snapshot       *Snapshot // makes it a forward
+	StickerNames   []string
+	Poll           *Poll
+	Embeds         []Embed
+	TextComponents []string // text displays, in one container
+
+	Attachments   int    // adds so many Files of 1,024 bytes
+	Stickers      int    // adds so many StickerNames
+	Forward       string // short for a Snapshot with only this text
 	ComponentType int    // adds a component; discordgo cannot decode a type above 8
 
 	ReplyTo  string   // the id of the message answered
 	Ping     bool     // the reply lists that message's author in mentions
 	Mentions []string // users listed in mentions without a token in the text
 
+	OmitReferenced  bool // leaves referenced_message out, as when Discord did not look it up
 	OmitChannelType bool // on the gateway; REST never has it
-	OmitGuildID     bool // likewise
+	OmitGuildID     bool // on the gateway; REST never has it
+	// Members replaces members of the message's JSON wherever it is shown. A value is JSON, or "" to leave the member out.
+	Members map[string]string
 
 	At     time.Time // back-dates the id and the timestamp; zero is now
 	Silent bool      // history only: nothing is dispatched
@@ -67,6 +79,10 @@ type message struct {
 	nonce    []byte // as sent: a JSON string or number
 	edited   time.Time
 	deleted  bool
+
+	files, forwardedFiles []*upload
+	embeds                []wireEmbed
+	pinned, hasThread     bool
 }
 
 // DM posts text from the author to the bot.
@@ -103,10 +119,23 @@ func (s *Server) compose(c *channel, id string, spec Post) *message {
 	if spec.ReplyTo != "" {
 		spec.Type = cmp.Or(spec.Type, typeReply)
 	}
-	spec.Mentions = slices.Clone(spec.Mentions)
-	return &message{spec: spec, channel: c, Message: Message{
+	spec.Mentions, spec.Members = slices.Clone(spec.Mentions), maps.Clone(spec.Members)
+	spec.StickerNames = slices.Concat(spec.StickerNames, slices.Repeat([]string{"sticker"}, spec.Stickers))
+	spec.Files = slices.Clone(spec.Files)
+	for i := range spec.Attachments {
+		spec.Files = append(spec.Files, File{Name: "upload-" + strconv.Itoa(i+1) + ".png", Size: 1024})
+	}
+	if spec.Forward != "" {
+		spec.Snapshot = &Snapshot{Text: spec.Forward}
+	}
+	m := &message{spec: spec, channel: c, embeds: wireEmbeds(spec.Embeds), Message: Message{
 		ID: id, ChannelID: c.id, AuthorID: author.ID, Text: spec.Text, Time: timeOf(id), ReplyTo: spec.ReplyTo,
 	}}
+	m.files = s.attach(m, spec.Files)
+	if spec.Snapshot != nil {
+		m.forwardedFiles = s.attach(m, spec.Snapshot.Files)
+	}
+	return m
 }
 
 func (s *Server) publish(m *message) {
@@ -181,16 +210,6 @@ func (s *Server) Redispatch(messageID string) {
 	s.dispatchMessage("MESSAGE_CREATE", mustFind(s.messages, "message", messageID))
 }
 
-// EditMessage changes a message's text.
-func (s *Server) EditMessage(messageID, text string) {
-	s.lock()
-	defer s.unlock()
-	m := mustFind(s.messages, "message", messageID)
-	m.Text, m.edited = text, s.opts.Now()
-	s.readMentions(m)
-	s.dispatchMessage("MESSAGE_UPDATE", m)
-}
-
 // DeleteMessage removes a message from history. The channel's last_message_id
 // goes on naming it.
 func (s *Server) DeleteMessage(messageID string) {
@@ -217,7 +236,8 @@ func (c *channel) messageIntent() int {
 	return intentGuildMessages
 }
 
-func (s *Server) dispatchMessage(event string, m *message) {
+// dispatchMessage sends the whole message, unless only some members are named.
+func (s *Server) dispatchMessage(event string, m *message, only ...string) {
 	if !s.can(m.channel, ViewChannel) {
 		return
 	}
@@ -226,9 +246,9 @@ func (s *Server) dispatchMessage(event string, m *message) {
 		if !sess.wants(m.channel.messageIntent()) {
 			continue
 		}
-		allText := sess.wants(intentMessageContent)
+		allText := s.messageContent && sess.wants(intentMessageContent)
 		if encoded[allText] == nil {
-			encoded[allText] = encode(s.wireGatewayMessage(m, allText))
+			encoded[allText] = partOf(encode(s.wireGatewayMessage(m, allText)), only)
 		}
 		s.emit(sess, event, encoded[allText])
 	}

@@ -5,9 +5,30 @@ type wireSummary struct {
 	Name string `json:"name"`
 }
 
+// flagMessageContentLimited is the switch of an application in fewer than 100 guilds.
+const flagMessageContentLimited = 1 << 19
+
+// SetMessageContent moves the Message Content switch of the developer portal. With it off,
+// a session that has the intent gets blank messages, and an identify that asks for it gets 4014.
+func (s *Server) SetMessageContent(on bool) {
+	s.lock()
+	defer s.unlock()
+	s.messageContent = on
+}
+
+func (s *Server) applicationFlags() int {
+	if s.messageContent {
+		return flagMessageContentLimited
+	}
+	return 0
+}
+
 // getApplication gives the application its bot's id, as Discord does for all but old ones.
 func (s *Server) getApplication(call) answer {
-	return ok(wireSummary{s.BotID, s.users[s.BotID].Username})
+	return ok(struct {
+		wireSummary
+		Flags int `json:"flags"`
+	}{wireSummary{s.BotID, s.users[s.BotID].Username}, s.applicationFlags()})
 }
 
 func (s *Server) getMyGuilds(call) answer {

@@ -93,7 +93,7 @@ func (s *Server) getMessage(r call, c *channel) answer {
 	case m == nil || m.deleted || m.channel != c:
 		return refuse(http.StatusNotFound, 10008, "Unknown Message")
 	}
-	return ok(s.wireMessage(m, s.opts.MessageContent))
+	return ok(s.wireMessage(m, s.messageContent))
 }
 
 func (s *Server) getMessages(r call, c *channel) answer {
@@ -119,7 +119,7 @@ func (s *Server) getMessages(r call, c *channel) answer {
 	var page list[wireMessage]
 	if s.can(c, ReadMessageHistory) {
 		for _, m := range pageOf(c.history(), direction, anchor, limit) {
-			page = append(page, s.wireMessage(m, s.opts.MessageContent))
+			page = append(page, s.wireMessage(m, s.messageContent))
 		}
 	}
 	return ok(page)

@@ -153,7 +153,7 @@ func (s *Server) createMessage(r call, c *channel) answer {
 }
 
 func (s *Server) created(m *message) answer {
-	w := s.wireMessage(m, s.opts.MessageContent)
+	w := s.wireMessage(m, s.messageContent)
 	w.Nonce = m.nonce
 	return ok(w)
 }

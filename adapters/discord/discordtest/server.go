@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// Options are the settings that hold for a Server's whole life. The zero value works.
+// Options are the settings that a Server starts with. The zero value works.
 type Options struct {
 	// Token is the bot token, without "Bot ". It has a default.
 	Token string
@@ -18,6 +18,7 @@ type Options struct {
 	HeartbeatInterval time.Duration
 	// MessageContent switches on the application's privileged intent. REST then
 	// shows all text, and so does a gateway session that asks for the intent.
+	// SetMessageContent changes it later.
 	MessageContent bool
 	// GlobalLimit answers 429 past 50 requests in one second.
 	GlobalLimit bool
@@ -49,6 +50,7 @@ type Server struct {
 	world
 	gateway
 	rest
+	fileHost
 }
 
 // New starts a simulator on a free loopback port. The default world is a year
@@ -69,7 +71,9 @@ func New(opts Options) (*Server, error) {
 		world:     newWorld(),
 		gateway:   newGateway(opts),
 		rest:      newREST(),
+		fileHost:  fileHost{uploads: map[string]*upload{}},
 	}
+	s.messageContent = opts.MessageContent
 	born := opts.Now().AddDate(-1, 0, 0)
 	s.BotID = s.addUser("earshot", true, born)
 	s.AuthorID = s.addUser("author", false, born)
@@ -83,6 +87,7 @@ func New(opts Options) (*Server, error) {
 	mux.HandleFunc("/gateway", s.serveGateway)
 	mux.HandleFunc("/resume/", s.serveGateway)
 	mux.HandleFunc("/resume", s.serveGateway)
+	mux.Handle(downloadPattern, s.serveDownload(false))
 	s.routeREST(mux)
 	s.http = &http.Server{Handler: mux}
 	s.running.Go(func() { _ = s.http.Serve(listener) })
@@ -96,6 +101,9 @@ func (s *Server) Close() {
 	s.closed = true
 	for c := range s.conns {
 		s.strike(c, Cut)
+	}
+	if s.elsewhere != nil {
+		_ = s.elsewhere.Close()
 	}
 	s.unlock()
 	_ = s.http.Close()

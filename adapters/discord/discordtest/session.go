@@ -162,7 +162,7 @@ func (s *Server) startSession(in credentials) (closeCode int) {
 	}
 	s.stats.SessionStarts--
 	disallowed := intentGuildMembers | intentPresences
-	if !s.opts.MessageContent {
+	if !s.messageContent {
 		disallowed |= intentMessageContent
 	}
 	switch {
@@ -190,12 +190,13 @@ type wireReady struct {
 type wireNamed struct {
 	ID          string `json:"id"`
 	Unavailable bool   `json:"unavailable,omitempty"`
+	Flags       int    `json:"flags,omitempty"`
 }
 
 func (s *Server) wireReady(sess *session) wireReady {
 	w := wireReady{
 		Version: 10, User: s.users[s.BotID], SessionID: sess.id,
-		ResumeURL: s.socketURL + "/resume", Application: wireNamed{ID: s.BotID},
+		ResumeURL: s.socketURL + "/resume", Application: wireNamed{ID: s.BotID, Flags: s.applicationFlags()},
 	}
 	for _, g := range s.guildOrder {
 		w.Guilds = append(w.Guilds, wireNamed{ID: g.id, Unavailable: true})

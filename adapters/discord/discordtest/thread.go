@@ -10,6 +10,9 @@ import (
 type Thread struct {
 	ParentID string
 	Name     string
+	// From is the id of a message to make the thread from. The thread takes that id and
+	// that message's channel as its parent, and begins with an empty message of type 21.
+	From string
 	// Private hides the thread from the bot until it has Joined or is mentioned there.
 	Private  bool
 	Joined   bool
@@ -24,7 +27,22 @@ type Thread struct {
 func (s *Server) AddThread(spec Thread) string {
 	s.lock()
 	defer s.unlock()
-	return s.addThread(spec).id
+	if spec.From == "" {
+		return s.addThread(spec).id
+	}
+	origin := mustFind(s.messages, "message", spec.From)
+	if origin.hasThread {
+		panic("discordtest: message " + origin.ID + " has a thread already")
+	}
+	spec.ParentID, origin.hasThread = origin.ChannelID, true
+	c := s.addThread(spec)
+	silent := spec.Silent || spec.Archived
+	s.post(c, s.newID(spec.At), Post{Type: typeThreadStarter, ReplyTo: origin.ID, At: spec.At, Silent: silent})
+	s.setArchived(c, spec.Archived, spec.At) // the first message woke it
+	if !silent {
+		s.dispatchUpdate(origin, "flags")
+	}
+	return c.id
 }
 
 func (s *Server) addThread(spec Thread) *channel {
@@ -33,7 +51,7 @@ func (s *Server) addThread(spec Thread) *channel {
 		panic("discordtest: channel " + parent.id + " cannot hold threads")
 	}
 	c := &channel{
-		id: s.newID(spec.At), name: cmp.Or(spec.Name, "thread"), kind: PublicThread,
+		id: cmp.Or(spec.From, s.newID(spec.At)), name: cmp.Or(spec.Name, "thread"), kind: PublicThread,
 		guild: parent.guild, parent: parent, joined: spec.Joined, locked: spec.Locked,
 	}
 	switch {

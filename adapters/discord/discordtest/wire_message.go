@@ -2,13 +2,18 @@ package discordtest
 
 import (
 	"encoding/json"
-	"strconv"
 )
 
 const (
-	typeReply        = 19
-	referenceForward = 1
+	typeReply         = 19
+	typeThreadStarter = 21
+	typeMenuCommand   = 23
+	referenceForward  = 1
+
+	flagHasThread    = 1 << 5
+	flagVoice        = 1 << 13
 	flagHasSnapshot  = 1 << 14
+	flagComponentsV2 = 1 << 15
 )
 
 type wireMessage struct {
@@ -26,7 +31,8 @@ type wireMessage struct {
 	MentionRoles    list[string]     `json:"mention_roles"`
 	MentionEveryone bool             `json:"mention_everyone"`
 	Attachments     list[wireUpload] `json:"attachments"`
-	Embeds          list[struct{}]   `json:"embeds"`
+	Embeds          list[wireEmbed]  `json:"embeds"`
+	Poll            *wirePoll        `json:"poll,omitempty"`
 	Components      list[wireWidget] `json:"components"`
 	Stickers        []wireSticker    `json:"sticker_items,omitempty"`
 	Snapshots       []wireSnapshot   `json:"message_snapshots,omitempty"`
@@ -36,32 +42,23 @@ type wireMessage struct {
 	Flags           int              `json:"flags"`
 	Pinned          bool             `json:"pinned"`
 	TTS             bool             `json:"tts"`
+
+	overrides map[string]string
 }
 
-type wireUpload struct {
-	ID       string `json:"id"`
-	Filename string `json:"filename"`
-	Size     int    `json:"size"`
-	URL      string `json:"url"`
-	ProxyURL string `json:"proxy_url"`
-}
-
-type wireWidget struct {
-	Type int `json:"type"`
-	ID   int `json:"id"`
-}
-
-type wireSticker struct {
-	ID     string `json:"id"`
-	Name   string `json:"name"`
-	Format int    `json:"format_type"`
-}
-
-type wireSnapshot struct {
-	Message struct {
-		Type    int    `json:"type"`
-		Content string `json:"content"`
-	} `json:"message"`
+func (w wireMessage) MarshalJSON() ([]byte, error) {
+	type plain wireMessage
+	if len(w.overrides) == 0 {
+		return json.Marshal(plain(w))
+	}
+	all := membersOf(encode(plain(w)))
+	for name, value := range w.overrides {
+		all[name] = json.RawMessage(value)
+		if value == "" {
+			delete(all, name)
+		}
+	}
+	return json.Marshal(all)
 }
 
 type wireReference struct {
@@ -92,7 +89,8 @@ func (s *Server) wireGatewayMessage(m *message, allText bool) wireMessage {
 // wireMessage is a message as history shows it: no guild, channel type or nonce.
 func (s *Server) wireMessage(m *message, allText bool) wireMessage {
 	w := s.wireBareMessage(m, allText)
-	if w.Reference != nil && m.spec.Type == typeReply {
+	quotes := m.spec.Type == typeReply || m.spec.Type == typeThreadStarter || m.spec.Type == typeMenuCommand
+	if quotes && w.Reference != nil && !m.spec.OmitReferenced {
 		w.Referenced = json.RawMessage("null")
 		if target := s.messages[m.ReplyTo]; target != nil && !target.deleted {
 			w.Referenced = encode(s.wireBareMessage(target, allText))
@@ -105,7 +103,8 @@ func (s *Server) wireBareMessage(m *message, allText bool) wireMessage {
 	spec, c := m.spec, m.channel
 	w := wireMessage{
 		ID: m.ID, ChannelID: c.id, Type: spec.Type, Author: *s.users[m.AuthorID], Timestamp: stamp(m.Time),
-		Mentions: m.mentions, MentionRoles: m.roles, MentionEveryone: m.everyone,
+		Mentions: m.mentions, MentionRoles: m.roles, MentionEveryone: m.everyone, Pinned: m.pinned,
+		Flags: m.flags(), Stickers: wireStickers(m.ID, spec.StickerNames), overrides: spec.Members,
 	}
 	w.Author.System = spec.System
 	if spec.Webhook {
@@ -117,27 +116,36 @@ func (s *Server) wireBareMessage(m *message, allText bool) wireMessage {
 	if spec.ReplyTo != "" {
 		w.Reference = &wireReference{MessageID: spec.ReplyTo, ChannelID: c.id, GuildID: c.guildID()}
 	}
-	if spec.Forward != "" {
-		w.Reference = &wireReference{Type: referenceForward, MessageID: c.id, ChannelID: c.id}
-		w.Flags, w.Snapshots = flagHasSnapshot, make([]wireSnapshot, 1)
+	if spec.Type == typeThreadStarter && w.Reference != nil && c.parent != nil {
+		w.Reference.ChannelID = c.parent.id
 	}
-	for range spec.Stickers {
-		w.Stickers = append(w.Stickers, wireSticker{ID: m.ID, Name: "sticker", Format: 1})
+	if spec.Snapshot != nil {
+		w.Reference = &wireReference{Type: referenceForward, MessageID: c.id, ChannelID: c.id}
+		w.Snapshots = make([]wireSnapshot, 1)
 	}
 	if !allText && c.guild != nil && !s.concernsBot(m) {
 		return w
 	}
-	w.Content = m.Text
-	if spec.Forward != "" {
-		w.Snapshots[0].Message.Content = spec.Forward
-	}
-	for i := range spec.Attachments {
-		name := "upload-" + strconv.Itoa(i+1) + ".png"
-		url := s.URL + "/attachments/" + name
-		w.Attachments = append(w.Attachments, wireUpload{ID: m.ID, Filename: name, Size: 1024, URL: url, ProxyURL: url})
-	}
-	if spec.ComponentType != 0 {
-		w.Components = list[wireWidget]{{Type: spec.ComponentType, ID: 1}}
+	w.Content, w.Attachments, w.Embeds = m.Text, s.wireUploads(m.files), m.embeds
+	w.Components, w.Poll = wireWidgets(spec), wirePollOf(spec.Poll)
+	if spec.Snapshot != nil {
+		w.Snapshots[0].Message = s.wireForwarded(m)
 	}
 	return w
+}
+
+func (m *message) flags() (flags int) {
+	if m.hasThread {
+		flags |= flagHasThread
+	}
+	if len(m.files) > 0 && m.files[0].Voice {
+		flags |= flagVoice
+	}
+	if m.spec.Snapshot != nil {
+		flags |= flagHasSnapshot
+	}
+	if len(m.spec.TextComponents) > 0 {
+		flags |= flagComponentsV2
+	}
+	return flags
 }

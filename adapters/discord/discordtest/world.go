@@ -38,7 +38,9 @@ type world struct {
 	dms        map[string]*channel // by recipient
 	messages   map[string]*message
 
-	lastArchive time.Time
+	lastArchive    time.Time
+	messageContent bool // the switch in the developer portal
+	partialUpdates bool
 }
 
 func newWorld() world {
