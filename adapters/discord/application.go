@@ -18,13 +18,32 @@ func (c *Client) Guilds(ctx context.Context) ([]Guild, error) {
 	return request[[]Guild](ctx, c, call{method: http.MethodGet, path: "/users/@me/guilds"})
 }
 
+// Application is what the Developer Portal holds about the bot.
+type Application struct {
+	ID             message.ID // the one that an invite link names
+	MessageContent bool       // the switch for the Message Content intent is on
+}
+
+// contentFlags are the switch for Message Content, of a verified application and of any other.
+const contentFlags = 1<<18 | 1<<19
+
+// Application returns the application that the token belongs to.
+func (c *Client) Application(ctx context.Context) (Application, error) {
+	wire, err := request[struct {
+		ID    message.ID `json:"id"`
+		Flags uint64     `json:"flags"`
+	}](ctx, c, call{method: http.MethodGet, path: "/applications/@me"})
+	if err != nil {
+		return Application{}, err
+	}
+	if wire.ID == 0 {
+		return Application{}, unreadable()
+	}
+	return Application{ID: wire.ID, MessageContent: wire.Flags&contentFlags != 0}, nil
+}
+
 // ApplicationID returns the id that an invite link names. An old bot has another id than its application.
 func (c *Client) ApplicationID(ctx context.Context) (message.ID, error) {
-	application, err := request[struct {
-		ID message.ID `json:"id"`
-	}](ctx, c, call{method: http.MethodGet, path: "/applications/@me"})
-	if err == nil && application.ID == 0 {
-		err = unreadable()
-	}
+	application, err := c.Application(ctx)
 	return application.ID, err
 }

@@ -39,6 +39,8 @@ type Client struct {
 	base   string
 	log    *slog.Logger
 	timing timing
+	// fileOrigin is the origin of an APIURL that was set. Files may come from there too.
+	fileOrigin string
 
 	pooled, fresh *http.Transport
 	pace          *rate.Limiter
@@ -58,11 +60,16 @@ var (
 	_ message.Locator = (*Client)(nil)
 	_ message.Typist  = (*Client)(nil)
 	_ message.Gateway = (*Client)(nil)
+
+	_ message.Fetcher     = (*Client)(nil)
+	_ message.Downloader  = (*Client)(nil)
+	_ message.VenueFinder = (*Client)(nil)
 )
 
 // timing holds the waits that tests shorten.
 type timing struct {
 	request      time.Duration // for one REST call
+	stall        time.Duration // how long a file's host may send nothing
 	handshake    time.Duration // for each step towards READY or RESUMED, and for a write
 	firstBackoff time.Duration
 	lastBackoff  time.Duration
@@ -74,6 +81,7 @@ type timing struct {
 
 var standardTiming = timing{
 	request:      15 * time.Second,
+	stall:        10 * time.Second,
 	handshake:    15 * time.Second,
 	firstBackoff: 250 * time.Millisecond,
 	lastBackoff:  30 * time.Second,
@@ -115,6 +123,9 @@ func New(cfg Config) (*Client, error) {
 		fresh:  newTransport(false),
 		pace:   rate.NewLimiter(paceRate, paceBurst),
 		limits: limits{invalid: rate.NewLimiter(invalidRate, invalidBurst)},
+	}
+	if cfg.APIURL != "" {
+		c.fileOrigin = originOf(base)
 	}
 	c.tokenGood, c.refuseToken = context.WithCancel(context.Background())
 	return c, nil

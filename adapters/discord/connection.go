@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/bwmarrin/discordgo"
+
+	"github.com/earshot-mcp/earshot/core/message"
 )
 
 var (
@@ -120,6 +122,9 @@ func (c *connection) identify() error {
 	if c.listener.Guild != 0 {
 		intents |= discordgo.IntentGuilds | discordgo.IntentGuildMessages
 	}
+	if c.content.asked {
+		intents |= discordgo.IntentMessageContent
+	}
 	c.identified = time.Now()
 	return write(c.link, opIdentify, struct {
 		Token      string           `json:"token"`
@@ -157,6 +162,7 @@ func (c *connection) handle(f frame) error {
 			return errUnreadableFrame
 		}
 		c.session = &ready
+		c.directory.bot.Store(uint64(ready.Bot.ID))
 	}
 	if c.session == nil {
 		return errUnreadableFrame
@@ -177,12 +183,26 @@ func (c *connection) dispatch(f frame) bool {
 	switch f.Event {
 	case "READY", "RESUMED":
 		c.up(f.Event == "RESUMED")
-	case "GUILD_CREATE":
+	case "GUILD_CREATE", "GUILD_UPDATE", "GUILD_ROLE_CREATE", "GUILD_ROLE_UPDATE", "THREAD_LIST_SYNC":
 		var guild wireGuild
-		if json.Unmarshal(f.Data, &guild) != nil || guild.ID == 0 {
+		decodeSound(f.Data, &guild)
+		c.directory.learnGuild(guild)
+		return guild.ID != 0 || f.Event != "GUILD_CREATE"
+	case "CHANNEL_CREATE", "THREAD_CREATE", "THREAD_UPDATE":
+		var channel wireChannel
+		if !decodeSound(f.Data, &channel) || channel.ID == 0 {
 			return false
 		}
-		c.directory.learn(guild, c.session.Bot.ID)
+		c.directory.learnVenue(message.ID(channel.ID), channel.Type)
+	case "MESSAGE_UPDATE":
+		if c.listener.Edit == nil {
+			return true
+		}
+		m, partial, ok := decodeEdit(f.Data, &c.directory)
+		if ok {
+			c.listener.Edit(m, partial)
+		}
+		return ok
 	case eventMessage:
 		if f.message == nil {
 			return false
@@ -197,6 +217,7 @@ func (c *connection) dispatch(f frame) bool {
 func (c *connection) up(resumed bool) {
 	c.upSince, c.session.resumes = time.Now(), 0
 	c.link.expect(false)
+	c.contentSettled()
 	c.log.Info("gateway up", "resumed", resumed)
 	if c.listener.Up != nil {
 		c.listener.Up(resumed)

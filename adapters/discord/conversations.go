@@ -14,11 +14,11 @@ var _ message.Directory = (*Client)(nil)
 
 // wireListed is a channel or a thread in a list.
 type wireListed struct {
-	ID         message.ID          `json:"id"`
-	Name       string              `json:"name"`
-	Type       message.ChannelType `json:"type"`
-	Parent     message.ID          `json:"parent_id"`
-	Last       message.ID          `json:"last_message_id"`
+	ID         message.ID `json:"id"`
+	Name       string     `json:"name"`
+	Type       enum       `json:"type"`
+	Parent     message.ID `json:"parent_id"`
+	Last       message.ID `json:"last_message_id"`
 	Overwrites []struct {
 		ID    message.ID          `json:"id"`
 		Allow message.Permissions `json:"allow,string"`
@@ -34,10 +34,12 @@ type wireThreads struct {
 	More    bool         `json:"has_more"`
 }
 
-func channels(wire ...wireListed) []message.Channel {
+// channels keeps the venues, so that reading history need not ask for them.
+func (c *Client) channels(wire ...wireListed) []message.Channel {
 	all := make([]message.Channel, len(wire))
 	for i, w := range wire {
-		all[i] = message.Channel{ID: w.ID, Name: w.Name, Type: w.Type, Parent: w.Parent, Last: w.Last, Archived: w.Thread.Archived}
+		all[i] = message.Channel{ID: w.ID, Name: w.Name, Type: message.ChannelType(w.Type.value), Parent: w.Parent, Last: w.Last, Archived: w.Thread.Archived}
+		c.directory.learnVenue(w.ID, w.Type)
 		for _, o := range w.Overwrites {
 			all[i].Overwrites = append(all[i].Overwrites, message.Overwrite(o))
 		}
@@ -55,18 +57,20 @@ func (c *Client) Direct(ctx context.Context, user message.ID) (message.Channel, 
 		return message.Channel{}, unreadable()
 	}
 	c.directory.places.put(dm.ID, message.Place{Kind: message.Direct})
-	return channels(dm)[0], nil
+	return c.channels(dm)[0], nil
 }
 
-// Roles implements message.Directory.
+// Roles implements message.Directory. It also learns which role is the bot's own, since history may be read
+// before the gateway has told of the guild.
 func (c *Client) Roles(ctx context.Context, guild message.ID) (map[message.ID]message.Permissions, error) {
 	wire, err := request[[]struct {
-		ID          message.ID          `json:"id"`
+		wireRole
 		Permissions message.Permissions `json:"permissions,string"`
 	}](ctx, c, guildCall(guild, "/roles"))
 	roles := map[message.ID]message.Permissions{}
 	for _, role := range wire {
-		roles[role.ID] = role.Permissions
+		roles[message.ID(role.ID)] = role.Permissions
+		c.directory.learnRole(role.wireRole)
 	}
 	return roles, err
 }
@@ -82,13 +86,13 @@ func (c *Client) MemberRoles(ctx context.Context, guild, member message.ID) ([]m
 // Channels implements message.Directory.
 func (c *Client) Channels(ctx context.Context, guild message.ID) ([]message.Channel, error) {
 	wire, err := request[[]wireListed](ctx, c, guildCall(guild, "/channels"))
-	return channels(wire...), err
+	return c.channels(wire...), err
 }
 
 // ActiveThreads implements message.Directory.
 func (c *Client) ActiveThreads(ctx context.Context, guild message.ID) ([]message.Channel, error) {
 	wire, err := request[wireThreads](ctx, c, guildCall(guild, "/threads/active"))
-	return channels(wire.Threads...), err
+	return c.channels(wire.Threads...), err
 }
 
 // ArchivedThreads implements message.Directory.
@@ -102,7 +106,7 @@ func (c *Client) ArchivedThreads(ctx context.Context, channel message.ID, privat
 		query.Set("before", before)
 	}
 	wire, err := request[wireThreads](ctx, c, call{method: http.MethodGet, path: channelPath(channel) + path, query: query})
-	return message.Threads{Threads: channels(wire.Threads...), More: wire.More}, err
+	return message.Threads{Threads: c.channels(wire.Threads...), More: wire.More}, err
 }
 
 func guildCall(guild message.ID, path string) call {

@@ -51,7 +51,7 @@ func decodeFrame(data []byte) (frame, error) {
 		return frame{}, errUnreadableFrame
 	}
 	if f.Event == eventMessage {
-		if w := new(wireMessage); json.Unmarshal(f.Data, w) == nil && w.complete() {
+		if w := new(wireMessage); decodeSound(f.Data, w) && w.complete() {
 			f.message = w
 		}
 	}

@@ -58,6 +58,7 @@ type gateway struct {
 	*Client
 	listener Listener
 	session  *session // nil when there is none to resume
+	content  contentIntent
 }
 
 // supervise connects again and again, until ctx ends or Discord refuses for good.
@@ -95,6 +96,7 @@ func (g *gateway) attempt(ctx context.Context) (upSince time.Time, err error) {
 		if err != nil {
 			return time.Time{}, err
 		}
+		g.chooseContent(ctx)
 		return g.connect(ctx, address)
 	}
 	// A gateway that cannot be reached says nothing about the session, so the session is kept.
@@ -155,6 +157,10 @@ func (g *gateway) report(wasUp bool, err error) {
 // judge drops a session that cannot be resumed after err, and returns an error if nothing can follow.
 func (g *gateway) judge(err error) error {
 	code, _ := errors.AsType[closeCode](err)
+	if code == closeDisallowedIntent && g.content.asked {
+		g.contentRefused()
+		return nil
+	}
 	if _, fatal := fatalCodes[int(code)]; fatal {
 		return &FatalError{Code: int(code)}
 	}

@@ -1,13 +1,9 @@
 package discord
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
-	"net/url"
-	"slices"
-	"strconv"
 
 	"github.com/earshot-mcp/earshot/core/message"
 )
@@ -28,39 +24,8 @@ func (c *Client) Me(ctx context.Context) (User, error) {
 	if me.ID == 0 {
 		return User{}, unreadable()
 	}
-	return User{ID: me.ID, Name: me.name(), Bot: me.Bot}, nil
-}
-
-// After implements message.History.
-func (c *Client) After(ctx context.Context, channel, after message.ID) ([]message.Message, error) {
-	return c.page(ctx, channel, url.Values{"after": {after.String()}, "limit": {strconv.Itoa(message.PageSize)}})
-}
-
-// Latest implements message.History. It returns one page at most.
-func (c *Client) Latest(ctx context.Context, channel message.ID, limit int) ([]message.Message, error) {
-	if limit <= 0 {
-		return nil, nil
-	}
-	page, err := c.page(ctx, channel, url.Values{"limit": {strconv.Itoa(min(limit, message.PageSize))}})
-	slices.Reverse(page)
-	return page, err
-}
-
-// page returns messages oldest first.
-func (c *Client) page(ctx context.Context, channel message.ID, query url.Values) ([]message.Message, error) {
-	wire, err := request[[]wireMessage](ctx, c, call{method: http.MethodGet, path: channelPath(channel) + "/messages", query: query})
-	if err != nil {
-		return nil, err
-	}
-	page := make([]message.Message, len(wire))
-	for i := range wire {
-		if !wire[i].complete() {
-			return nil, unreadable()
-		}
-		page[i] = wire[i].message(&c.directory)
-	}
-	slices.SortFunc(page, func(a, b message.Message) int { return cmp.Compare(a.ID, b.ID) })
-	return page, nil
+	c.directory.bot.Store(uint64(me.ID))
+	return User{ID: message.ID(me.ID), Name: me.name(), Bot: bool(me.Bot)}, nil
 }
 
 // Send implements message.Sender.
@@ -76,7 +41,7 @@ func (c *Client) Send(ctx context.Context, m message.Outgoing) (message.ID, erro
 	if sent.ID == 0 {
 		return 0, unreadable()
 	}
-	return sent.ID, nil
+	return message.ID(sent.ID), nil
 }
 
 // Place implements message.Locator. A channel never changes its place, so the answer is kept.
@@ -84,16 +49,37 @@ func (c *Client) Place(ctx context.Context, channel message.ID) (message.Place, 
 	if place := c.directory.places.get(channel); place.Kind != 0 {
 		return place, nil
 	}
+	place, _, err := c.lookUp(ctx, channel)
+	if err == nil && place.Kind == 0 {
+		err = unreadable()
+	}
+	return place, err
+}
+
+// Venue implements message.VenueFinder. The answer is kept, as that of Place is.
+func (c *Client) Venue(ctx context.Context, channel message.ID) (message.Venue, error) {
+	if venue := c.directory.venues.get(channel); venue != 0 {
+		return venue, nil
+	}
+	_, venue, err := c.lookUp(ctx, channel)
+	if err == nil && venue == 0 {
+		err = unreadable()
+	}
+	return venue, err
+}
+
+// lookUp asks about a channel, and keeps what the answer tells.
+func (c *Client) lookUp(ctx context.Context, channel message.ID) (message.Place, message.Venue, error) {
 	wire, err := request[wireChannel](ctx, c, call{method: http.MethodGet, path: channelPath(channel)})
 	if err != nil {
-		return message.Place{}, err
+		return message.Place{}, 0, err
 	}
 	place := placeOf(wire.Type, wire.Guild)
-	if place.Kind == 0 {
-		return place, unreadable()
+	if place.Kind != 0 {
+		c.directory.places.put(channel, place)
 	}
-	c.directory.places.put(channel, place)
-	return place, nil
+	c.directory.learnVenue(channel, wire.Type)
+	return place, venueOf(wire.Type), nil
 }
 
 // Type implements message.Typist.

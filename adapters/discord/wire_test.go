@@ -107,7 +107,7 @@ func FuzzDecodeFrame(f *testing.F) {
 }
 
 func BenchmarkDecodeMessage(b *testing.B) {
-	data, known := []byte(eventFirst), new(directory)
+	data, known := []byte(plainMessage), new(directory)
 	b.ReportAllocs()
 	for b.Loop() {
 		f, err := decodeFrame(data)
@@ -117,3 +117,12 @@ func BenchmarkDecodeMessage(b *testing.B) {
 		f.message.gatewayMessage(known)
 	}
 }
+
+// plainMessage has every member that Discord sends with a line of text in a guild.
+const plainMessage = `{"t":"MESSAGE_CREATE","s":9,"op":0,"d":{"type":0,"tts":false,
+"timestamp":"2026-01-01T00:00:00.000000+00:00","pinned":false,"nonce":"1300000000000000009","mentions":[],
+"mention_roles":[],"mention_everyone":false,"member":{"roles":[],"nick":null,"mute":false,"flags":0,"deaf":false},
+"id":"1300000000000000000","flags":0,"embeds":[],"edited_timestamp":null,"content":"hello","components":[],
+"channel_type":0,"channel_id":"1300000000000000002","author":{"username":"user","public_flags":0,
+"id":"1300000000000000004","global_name":"Shown","discriminator":"0","avatar":null},"attachments":[],
+"guild_id":"1300000000000000003"}}`

@@ -24,7 +24,7 @@ type Fault struct {
 	Status int           // the HTTP status, if there was an answer
 	Code   int           // Discord's error code, if it gave one
 	Wait   time.Duration // how long a limit lasts, or the pause after Unreached; zero if unknown
-	Detail string        // what went wrong, if there was no answer
+	Detail string        // what went wrong, if no code of Discord's says it
 }
 
 // FaultOf returns the Fault in err. An error that nobody classified counts as Uncertain.
@@ -62,6 +62,8 @@ func (f *Fault) Error() string {
 		return fmt.Sprintf("the request was turned away with HTTP %d, probably by Discord's edge network or a proxy", f.Status)
 	case f.Code != 0:
 		return fmt.Sprintf("Discord answered HTTP %d with code %d", f.Status, f.Code)
+	case f.Kind == Refused && f.Detail != "":
+		return f.Detail
 	case f.Detail != "":
 		return "no usable answer from Discord: " + f.Detail
 	default:
