@@ -1,7 +1,10 @@
 package discord
 
 import (
+	"encoding/json"
+	"slices"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 
@@ -16,16 +19,22 @@ func TestAGatewayMessageCarriesWhatTheRulesNeed(t *testing.T) {
 	e := w.connect()
 	text := "<@" + w.BotID + "> <@&" + w.BotRoleID + "> @everyone"
 	posted := id(w.Post(discordtest.Post{ChannelID: w.ChannelID, AuthorID: author, Text: text, ReplyTo: earlier.ID, Attachments: 2}).ID)
+	m := next(w, e.messages)
+	require.Len(t, m.Extras.Files, 2)
+	require.Equal(t, "<@"+w.BotID+"> earlier", m.Quoted.Text)
+	m.Extras, m.Quoted = nil, nil
 	require.Equal(t, message.Message{
 		ID: posted, Channel: id(w.ChannelID), Place: message.Place{Kind: message.InGuild, Guild: id(w.GuildID)},
 		Type: message.Reply, Author: message.Author{ID: id(author), Name: "writer"}, Time: posted.Time(), Text: text,
 		Mentions: []message.ID{id(w.BotID)}, TagsBotRole: true, TagsEveryone: true, Attachments: 2,
 		Reference: &message.Reference{Message: id(earlier.ID), Channel: id(w.ChannelID)},
-	}, next(w, e.messages))
+		Venue:     message.InChannel,
+	}, m)
 
 	w.Post(discordtest.Post{ChannelID: w.ChannelID, Text: "<@&" + w.AddRole(w.GuildID, "other", 0) + ">", Webhook: true, System: true})
-	m := next(w, e.messages)
+	m = next(w, e.messages)
 	require.False(t, m.TagsBotRole)
+	require.True(t, m.TagsOtherRole)
 	require.True(t, m.Author.Webhook && m.Author.System)
 
 	w.Post(discordtest.Post{Forward: "passed on"})
@@ -90,20 +99,54 @@ func FuzzDecodeFrame(f *testing.F) {
 	for _, seed := range []string{eventFirst, eventLast, `{"op":9,"d":false}`, `{"t":"MESSAGE_CREATE","d":null}`, `null`} {
 		f.Add([]byte(seed))
 	}
+	for _, event := range []string{eventMessage, "MESSAGE_UPDATE"} {
+		for _, data := range []string{wholeReply, wholeForward, `{"id":"1","channel_id":"2","embeds":[null,1],"poll":[]}`} {
+			f.Add(framed(event, data))
+		}
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		decoded, err := decodeFrame(data)
 		if err != nil {
 			require.Equal(t, errUnreadableFrame, err, "an error quotes nothing")
 		}
+		if edit, _, ok := decodeEdit(decoded.Data, new(directory)); ok {
+			requireSound(t, edit)
+		}
 		if decoded.message == nil {
 			return
 		}
 		require.Equal(t, eventMessage, decoded.Event)
-		m := decoded.message.gatewayMessage(new(directory))
-		require.NotZero(t, m.ID)
-		require.NotZero(t, m.Channel)
-		require.Equal(t, m.Place.Kind == message.InGuild, m.Place.Guild != 0)
+		requireSound(t, decoded.message.gatewayMessage(new(directory)))
 	})
+}
+
+// requireSound checks what core relies on in every message.
+func requireSound(t *testing.T, m message.Message) {
+	t.Helper()
+	require.NotZero(t, m.ID)
+	require.NotZero(t, m.Channel)
+	require.Equal(t, m.Place.Kind == message.InGuild, m.Place.Guild != 0)
+	if m.Quoted != nil {
+		require.False(t, m.QuotedGone)
+		require.Nil(t, m.Quoted.Quoted)
+		requireSound(t, *m.Quoted)
+	}
+	if m.Extras == nil {
+		return
+	}
+	require.NotZero(t, *m.Extras)
+	require.True(t, utf8.ValidString(m.Extras.ExtraText))
+	require.LessOrEqual(t, utf8.RuneCountInString(m.Extras.ExtraText), message.MaxExtraText)
+	_, err := json.Marshal(m.Extras)
+	require.NoError(t, err)
+	files := m.Extras.Files
+	if m.Extras.Forwarded != nil {
+		files = slices.Concat(files, m.Extras.Forwarded.Files)
+	}
+	for _, file := range files {
+		require.NotZero(t, file.ID)
+		require.GreaterOrEqual(t, file.Size, int64(0))
+	}
 }
 
 func BenchmarkDecodeMessage(b *testing.B) {
