@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/internal/wake"
 	"github.com/earshot-mcp/earshot/core/message"
 )
@@ -27,7 +28,7 @@ type gate struct {
 // hold is the waiting messages of one conversation.
 type hold struct {
 	channel  message.ID
-	messages []message.Message
+	messages []inbox.Arrival
 	release  func()
 }
 
@@ -69,7 +70,7 @@ func (g *gate) now() moment {
 	return m
 }
 
-func (g *gate) offer(ctx context.Context, m message.Message) {
+func (g *gate) offer(ctx context.Context, m inbox.Arrival) {
 	if wake.Take(ctx, g.turn) != nil {
 		return // as the inbox does when ctx ends; the next pass recovers the message
 	}
@@ -79,10 +80,10 @@ func (g *gate) offer(ctx context.Context, m message.Message) {
 		return
 	}
 	if !g.behind || g.opened[m.Channel] || g.config.LookBack == 0 {
-		g.config.Inbox.Offer(ctx, m)
+		g.config.Inbox.OfferArrivals(ctx, []inbox.Arrival{m})
 		return
 	}
-	h := &hold{channel: m.Channel, messages: []message.Message{m}}
+	h := &hold{channel: m.Channel, messages: []inbox.Arrival{m}}
 	stop := g.config.Clock.AfterFunc(maxHold, func() {
 		defer g.lock()()
 		if slices.Contains(g.held, h) && ctx.Err() == nil {
@@ -92,7 +93,7 @@ func (g *gate) offer(ctx context.Context, m message.Message) {
 	})
 	h.release = func() {
 		stop()
-		g.config.Inbox.OfferAll(ctx, h.messages)
+		g.config.Inbox.OfferArrivals(ctx, h.messages)
 	}
 	g.held = append(g.held, h)
 	g.needed.Fire()
@@ -102,7 +103,11 @@ func (g *gate) offer(ctx context.Context, m message.Message) {
 func (g *gate) beforeHeld(channel message.ID) message.ID {
 	defer g.lock()()
 	if i := slices.IndexFunc(g.held, func(h *hold) bool { return h.channel == channel }); i >= 0 {
-		return g.held[i].messages[0].ID - 1
+		for _, m := range g.held[i].messages {
+			if !m.Edit { // an edit's id says nothing of when it came
+				return m.ID - 1
+			}
+		}
 	}
 	return 0
 }

@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/inbox"
 )
 
 func TestAnOfferKeepsItsDeadlineWhileTheGateIsBusy(t *testing.T) {
@@ -16,7 +16,7 @@ func TestAnOfferKeepsItsDeadlineWhileTheGateIsBusy(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		began := time.Now()
-		g.offer(ctx, message.Message{})
+		g.offer(ctx, inbox.Arrival{})
 		if waited := time.Since(began); waited != time.Second {
 			t.Errorf("it waited %v", waited)
 		}

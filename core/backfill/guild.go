@@ -115,7 +115,7 @@ func (p *pass) visitArchives(ctx context.Context, s survey, channel message.Chan
 }
 
 func (p *pass) visitArchive(ctx context.Context, s survey, channel message.Channel, private bool) error {
-	start := p.marks[0].Last
+	start := min(p.marks[0].Last, p.editedAfter())
 	for last := (message.Channel{}); ; {
 		if err := p.serveWaiting(ctx); err != nil {
 			return err
@@ -144,12 +144,12 @@ func (p *pass) visitArchive(ctx context.Context, s survey, channel message.Chann
 
 func (s survey) conversation(channel, parent message.Channel) conversation {
 	c := conversation{
-		id: channel.ID, last: channel.Last,
+		id: channel.ID, last: channel.Last, venue: message.InChannel,
 		visible: s.bot.In(parent).Has(message.ViewChannel), readable: s.bot.CanRead(parent),
 		forum: channel.HoldsThreads() && !channel.HoldsMessages(),
 	}
 	if channel.ID != parent.ID { // a channel's own parent is only its category
-		c.parent = channel.Parent
+		c.parent, c.venue = channel.Parent, message.InThread
 	}
 	return c
 }

@@ -3,6 +3,7 @@ package backfill
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
@@ -23,15 +24,20 @@ type lane struct {
 	guessed bool                     // no answer of Discord has confirmed the time of that mark yet
 	closed  map[message.ID]time.Time // since when conversations that still have a mark are closed to the bot
 	direct  message.Channel          // the DM, once known
+	start   atomic.Uint64            // the id up to which edits are ignored; see [lane.loadStart]
 }
 
 func (l *lane) begin(ctx context.Context) error {
 	marks, err := l.Store.Marks(ctx, l.scope)
-	if err != nil || len(marks) > 0 {
+	if err == nil && len(marks) == 0 {
+		l.born, l.guessed = l.Clock.Now(), true
+		marks = []Mark{firstMark(l.Discord.Now())}
+		err = l.Store.SaveMarks(ctx, l.scope, marks, nil)
+	}
+	if err != nil {
 		return err
 	}
-	l.born, l.guessed = l.Clock.Now(), true
-	return l.Store.SaveMarks(ctx, l.scope, []Mark{firstMark(l.Discord.Now())}, nil)
+	return l.loadStart(ctx, marks)
 }
 
 func (l *lane) run(ctx context.Context) error {

@@ -42,6 +42,7 @@ type pass struct {
 type conversation struct {
 	id, parent, last  message.ID
 	visible, readable bool
+	venue             message.Venue // zero if no list has told
 	// forum says that it holds only threads, and that last is the newest of them.
 	forum bool
 	// unlisted says that no list has it, so that last is unknown and no mark is kept for it.
@@ -176,7 +177,7 @@ func (p *pass) flush(ctx context.Context) error {
 	}
 	clear(p.save)
 	p.forget = nil
-	return nil
+	return p.lowerStart(ctx, p.marks[0].Last)
 }
 
 // ask calls Discord. Its error is the context's, or a *message.Fault.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
@@ -42,6 +43,7 @@ type Service struct {
 	// DMs and the guild catch up apart, so that a large guild never delays a DM.
 	dm, guild *lane
 	lanes     []*lane
+	lostAt    atomic.Pointer[time.Time] // on Discord's clock; nil while the gateway has its link
 }
 
 // Open returns a Service. Call it before the gateway connects: on the first start it stores marks at now.
@@ -83,6 +85,7 @@ func (s *Service) addLane(kind, name string, place message.Place) *lane {
 
 // Up says that the gateway is connected. It comes before any message of a new session.
 func (s *Service) Up(resumed bool) {
+	s.lostAt.Store(nil)
 	for _, l := range s.lanes {
 		l.gate.up(resumed)
 	}
@@ -90,6 +93,7 @@ func (s *Service) Up(resumed bool) {
 
 // Down says that the gateway has lost its link.
 func (s *Service) Down() {
+	s.lostAt.CompareAndSwap(nil, new(s.config.Discord.Now()))
 	for _, l := range s.lanes {
 		l.gate.down()
 	}
@@ -97,20 +101,29 @@ func (s *Service) Down() {
 
 // Offer passes a live message to the inbox, after what was missed before it in its conversation.
 func (s *Service) Offer(ctx context.Context, m message.Message) {
-	reason := s.config.Scope.Judge(m)
+	a := inbox.Arrival{Message: m}
+	if l := s.route(ctx, &a); l != nil {
+		l.gate.offer(ctx, a)
+	} else {
+		s.config.Inbox.Offer(ctx, a.Message) // which counts the refusal
+	}
+}
+
+// route fills in a message's place if that matters, and returns its lane, or nil if it cannot be an event.
+func (s *Service) route(ctx context.Context, a *inbox.Arrival) *lane {
+	reason := s.config.Scope.JudgeArrival(*a)
 	if reason == inbox.UnknownPlace {
 		// If this fails the place stays unknown, and the inbox goes on asking.
-		m.Place, _ = s.config.Discord.Place(ctx, m.Channel)
-		reason = s.config.Scope.Judge(m)
+		a.Place, _ = s.config.Discord.Place(ctx, a.Channel)
+		reason = s.config.Scope.JudgeArrival(*a)
 	}
 	switch {
-	case reason == "" && m.Place.Kind == message.InGuild:
-		s.guild.gate.offer(ctx, m)
-	case reason == "" || reason == inbox.UnknownPlace:
-		s.dm.gate.offer(ctx, m)
-	default:
-		s.config.Inbox.Offer(ctx, m)
+	case reason != "" && !reason.Unsettled():
+		return nil
+	case a.Place.Kind == message.InGuild:
+		return s.guild
 	}
+	return s.dm
 }
 
 // Run makes a pass after each new session, and every five minutes, until ctx ends. Faults of Discord

@@ -18,6 +18,11 @@ func (p *pass) visit(ctx context.Context, c conversation, since moment) (err err
 	if !known {
 		mark = Mark{Conversation: c.id, Last: p.marks[0].Last}
 	}
+	if since.outage {
+		if err := p.recoverEdits(ctx, c, mark.Last); err != nil {
+			return err
+		}
+	}
 	_, parentKnown := p.marks[c.parent]
 	switch {
 	case c.readable && c.forum: // its posts are read as threads; its mark only tells of a loss if it closes
@@ -87,7 +92,7 @@ func (p *pass) read(ctx context.Context, c conversation, mark *Mark, outage bool
 		}
 		var horizon message.ID
 		if outage { // otherwise history is only a check on the gateway, and never old
-			horizon = message.IDBefore(p.began.Add(-p.LookBack - slack)) // Discord's time is only roughly known
+			horizon = p.horizon()
 		}
 		if err := p.record(ctx, c, page, horizon); err != nil {
 			return err
@@ -108,11 +113,21 @@ func (p *pass) read(ctx context.Context, c conversation, mark *Mark, outage bool
 	}
 }
 
+// horizon returns the id up to which an outage's messages are too old to recover.
+func (p *pass) horizon() message.ID {
+	return message.IDBefore(p.began.Add(-p.LookBack - slack)) // Discord's time is only roughly known
+}
+
+// locate adds what history does not tell.
+func (p *pass) locate(c conversation, page []message.Message) {
+	for i := range page {
+		page[i].Place, page[i].Venue = p.place, c.venue
+	}
+}
+
 // record commits the events of a page, and a gap for those that lie before the horizon.
 func (p *pass) record(ctx context.Context, c conversation, page []message.Message, horizon message.ID) error {
-	for i := range page {
-		page[i].Place = p.place // history does not tell
-	}
+	p.locate(c, page)
 	split := slices.IndexFunc(page, func(m message.Message) bool { return m.ID > horizon })
 	if split < 0 {
 		split = len(page)

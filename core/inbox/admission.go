@@ -43,6 +43,7 @@ const (
 	AuthorNotListed Reason = "mention_author_not_listed"
 	BlankText       Reason = "blank_text"
 	ContentWithheld Reason = "content_withheld" // Discord blanked it, since the bot lacks Message Content
+	Undecided       Reason = "undecided"        // it may be a follow-up; as a refusal, Discord would not say
 
 	GuestRate    Reason = "guest_rate"
 	GuestShare   Reason = "guest_share"
@@ -53,45 +54,93 @@ const (
 )
 
 // Judge returns why the message is not an event, or "" if it is one. UnknownPlace means that the
-// answer depends on where it was written.
-func (s Scope) Judge(m message.Message) Reason {
+// answer depends on where it was written, and Undecided that it depends on earlier events or on a lookup.
+func (s Scope) Judge(m message.Message) Reason { return s.judge(m, findings{}).reason }
+
+// Unsettled reports whether the message may yet be an event, which only an [Inbox] can find out.
+func (r Reason) Unsettled() bool { return r == UnknownPlace || r == Undecided }
+
+// verdict is what can be said of a message without I/O.
+type verdict struct {
+	reason  Reason
+	trigger Trigger  // of a message in the guild that counts
+	open    question // what an unsettled reason waits for
+}
+
+func (s Scope) judge(m message.Message, found findings) verdict {
 	if m.Author.ID == s.Bot {
-		return OwnMessage
+		return verdict{reason: OwnMessage}
 	}
-	reason := s.judgePlace(m)
+	v := s.judgePlace(m, found)
+	switch kind := judgeKind(m); {
+	case v.reason.Chatter():
+		return v // not addressed to the bot, so who wrote it is of no interest
+	case kind != "":
+		return verdict{reason: kind}
+	case v.reason != "":
+		return v
+	}
+	return s.judgeContent(m, v, found)
+}
+
+// judgeKind refuses what no person wrote.
+func judgeKind(m message.Message) Reason {
 	switch {
-	case reason == NotMentioned || reason == OtherGuild:
-		return reason // not addressed to the bot, so who wrote it is of no interest
 	case m.Author.Webhook:
 		return WebhookAuthor
 	case m.Author.System || m.Type != message.Default && m.Type != message.Reply:
 		return SystemMessage
 	case m.Author.Bot:
 		return BotAuthor
-	case reason != "":
-		return reason
-	case strings.TrimSpace(m.Text) == "":
-		return BlankText
 	}
 	return ""
 }
 
-func (s Scope) judgePlace(m message.Message) Reason {
+// judgeContent refuses a message that is addressed to the bot but has nothing for it.
+func (s Scope) judgeContent(m message.Message, addressed verdict, found findings) verdict {
+	if strings.TrimSpace(m.Text) != "" {
+		return addressed
+	}
+	var extras message.Extras
+	if m.Extras != nil {
+		extras = *m.Extras
+	}
+	// Discord blanks text, files and embeds together, but leaves stickers, and perhaps forwards.
+	shown := m.Attachments > 0 || len(extras.Files) > 0 || extras.ExtraText != ""
+	mayBeBlanked := !shown && m.Text == "" && m.Place.Kind == message.InGuild && !slices.Contains(m.Mentions, s.Bot)
+	holdsSomething := shown || len(extras.Stickers) > 0 || extras.Forwarded != nil
+	switch {
+	case mayBeBlanked && !found.fetched:
+		return verdict{reason: Undecided, open: whatText}
+	case holdsSomething && s.Features.Has(feature.Media):
+		return addressed
+	case mayBeBlanked && !holdsSomething:
+		return verdict{reason: ContentWithheld}
+	}
+	return verdict{reason: BlankText}
+}
+
+func (s Scope) judgePlace(m message.Message, found findings) verdict {
 	switch m.Place.Kind {
 	case message.Direct:
-		return s.judgeDM(m)
+		return verdict{reason: s.judgeDM(m)}
 	case message.Group:
-		return GroupDM
+		return verdict{reason: GroupDM}
 	case message.InGuild:
 		if s.Guild == 0 || m.Place.Guild != s.Guild {
-			return OtherGuild
+			return verdict{reason: OtherGuild}
 		}
-		return s.judgeMention(m)
+		return s.judgeInGuild(m, found)
 	}
-	if s.judgeDM(m) == "" || s.Guild != 0 && s.judgeMention(m) == "" {
-		return UnknownPlace
+	if s.judgeDM(m) == "" || s.mayCountInGuild(m) {
+		return verdict{reason: UnknownPlace, open: whatPlace}
 	}
-	return OtherAuthor
+	return verdict{reason: OtherAuthor}
+}
+
+func (s Scope) mayCountInGuild(m message.Message) bool {
+	reason := s.judgeInGuild(m, findings{}).reason
+	return s.Guild != 0 && (reason == "" || reason == Undecided)
 }
 
 func (s Scope) judgeDM(m message.Message) Reason {
@@ -103,7 +152,7 @@ func (s Scope) judgeDM(m message.Message) Reason {
 
 func (s Scope) judgeMention(m message.Message) Reason {
 	listed := slices.Contains(m.Mentions, s.Bot)
-	tagged := listed && (strings.Contains(m.Text, "<@"+s.Bot.String()+">") || strings.Contains(m.Text, "<@!"+s.Bot.String()+">"))
+	tagged := listed && tags(m.Text, s.Bot)
 	switch {
 	case tagged && s.mayMention(m.Author.ID):
 		return ""
@@ -117,6 +166,14 @@ func (s Scope) judgeMention(m message.Message) Reason {
 		return EveryoneMention
 	}
 	return NotMentioned
+}
+
+func tags(text string, user message.ID) bool {
+	return strings.Contains(text, "<@"+user.String()+">") || strings.Contains(text, "<@!"+user.String()+">")
+}
+
+func (s Scope) trusts(person message.ID) bool {
+	return person == s.Author || slices.Contains(s.MentionAuthors, person)
 }
 
 func (s Scope) mayMention(author message.ID) bool {

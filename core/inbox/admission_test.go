@@ -72,7 +72,7 @@ func TestAStoredEventIsServedOnlyWhileTodaysScopeCoversIt(t *testing.T) {
 		"a mention list": {Scope{Bot: bot, Author: author, Guild: guild, MentionAuthors: []message.ID{author}}, true, false},
 	} {
 		for i, m := range []message.Message{dm(func(*message.Message) {}), mention(func(*message.Message) {})} {
-			e, err := then.event(m)
+			e, err := then.event(m, ByMention)
 			_, served := c.today.authorized(e)
 			if want := []bool{c.dm, c.mention}[i]; err != nil || served != want || (c.today.Judge(m) == "") != want {
 				t.Errorf("%s, %s: served %v, judged %q, %v", name, e.Name, served, c.today.Judge(m), err)

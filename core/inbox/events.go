@@ -1,7 +1,6 @@
 package inbox
 
 import (
-	"bytes"
 	"encoding/json"
 
 	"github.com/earshot-mcp/earshot/core/event"
@@ -49,15 +48,16 @@ const (
 )
 
 // event returns the event for a message that Judge admitted.
-func (s Scope) event(m message.Message) (event.Event, error) {
+func (s Scope) event(m message.Message, trigger Trigger) (event.Event, error) {
 	e := event.Event{ID: dmPrefix + m.ID.String(), Name: tool.DMEvent, Time: m.Time}
 	payload := Payload{
 		Message: m.ID, Channel: m.Channel, Author: m.Author.ID, AuthorName: m.Author.Name,
 		Timestamp: protocol.Time{Time: m.Time}, Text: m.Text, Reference: m.Reference, AttachmentCount: m.Attachments,
+		Extras: m.Extras,
 	}
 	if m.Place.Kind == message.InGuild {
 		e.ID, e.Name = mentionPrefix+m.ID.String(), tool.MentionEvent
-		payload.Guild, payload.MentionedBot = m.Place.Guild, s.Bot
+		payload.Guild, payload.MentionedBot, payload.Trigger = m.Place.Guild, s.Bot, trigger
 		if m.Author.ID != s.Author {
 			e.Source = m.Author.ID.String() // only guests have a quota
 		}
@@ -67,35 +67,10 @@ func (s Scope) event(m message.Message) (event.Event, error) {
 	return e, err
 }
 
-// authorized reads a stored event, and reports whether today's scope still covers it.
-func (s Scope) authorized(e event.Event) (p Payload, ok bool) {
-	ok = json.Unmarshal(e.Data, &p) == nil && s.covers(e)
-	return p, ok
-}
-
-func (s Scope) covers(e event.Event) bool {
-	author := idIn(e.Data, "author_id")
-	switch e.Name {
-	case tool.DMEvent:
-		return author == s.Author
-	case tool.MentionEvent:
-		return idIn(e.Data, "guild_id") == s.Guild && idIn(e.Data, "mentioned_bot_id") == s.Bot && s.mayMention(author)
-	}
-	return false
-}
-
-// idIn returns an id from a Payload as event has encoded it, or zero. It decodes nothing else, since each
-// sender waits for it at each event. Text cannot pose as a member, because its quotes are escaped.
-func idIn(data []byte, member string) message.ID {
-	_, rest, _ := bytes.Cut(data, []byte(`"`+member+`":"`))
-	digits, _, _ := bytes.Cut(rest, []byte(`"`))
-	id, _ := message.ParseID(string(digits))
-	return id
-}
-
 // Catalog returns those of the definitions that this scope offers, as event types for the owner alone.
 func (s Scope) Catalog(owner string, definitions []protocol.Definition) (catalog event.Catalog) {
-	match := func(_ json.RawMessage, e event.Event) bool { return s.covers(e) }
+	var latest lastAddress
+	match := func(_ json.RawMessage, e event.Event) bool { return s.covers(e.Name, latest.of(e.Data)) }
 	for _, d := range definitions {
 		switch {
 		case d.Name == tool.DMEvent:

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/document"
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/internal/need"
 	"github.com/earshot-mcp/earshot/core/message"
 )
@@ -33,6 +35,11 @@ type Config struct {
 	Locator message.Locator
 	Clock   clock.Clock // nil is the system's
 
+	// Fetcher, Venues and Documents are required with [feature.Followups], and unused without.
+	Fetcher   message.Fetcher
+	Venues    message.VenueFinder
+	Documents document.Store
+
 	// DiscordClock defaults to Clock.
 	DiscordClock message.Clock
 	// WantedSince says since when events of a name are to be stored, or zero if they are not. Nil wants all.
@@ -45,16 +52,22 @@ type Config struct {
 // Inbox records the messages that count. It is safe for concurrent use.
 type Inbox struct {
 	config   Config
-	queue    chan []message.Message
+	queue    chan []Arrival
 	turn     chan struct{}          // held from checking quotas to committing
 	lost     map[message.ID]stretch // by conversation; used with the turn held
+	threads  threads
 	unwanted unwanted
 	refusals refusals
 }
 
 // Open returns an Inbox, or ErrForeignStore.
 func Open(ctx context.Context, config Config) (*Inbox, error) {
-	if err := (need.Fields{"Log": config.Log != nil, "Store": config.Store != nil}).Check("inbox.Config"); err != nil {
+	required := need.Fields{"Log": config.Log != nil, "Store": config.Store != nil}
+	if config.Scope.Features.Has(feature.Followups) {
+		required["Fetcher"], required["Venues"] = config.Fetcher != nil, config.Venues != nil
+		required["Documents"] = config.Documents != nil
+	}
+	if err := required.Check("inbox.Config"); err != nil {
 		return nil, err
 	}
 	config.Clock = need.Clock(config.Clock)
@@ -69,48 +82,57 @@ func Open(ctx context.Context, config Config) (*Inbox, error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.DiscordClock = cmp.Or[message.Clock](config.DiscordClock, config.Clock)
 	return &Inbox{
-		config: config, queue: make(chan []message.Message, queueLength), turn: make(chan struct{}, 1),
+		config: config, queue: make(chan []Arrival, queueLength), turn: make(chan struct{}, 1),
 		lost: map[message.ID]stretch{},
 	}, nil
 }
 
 // Offer takes a live message. One that cannot be an event costs no I/O; any other is queued for Run.
 func (in *Inbox) Offer(ctx context.Context, m message.Message) {
-	if in.mayCount(m) {
-		in.enqueue(ctx, []message.Message{m})
+	if a := (Arrival{Message: m}); in.mayCount(a) {
+		in.enqueue(ctx, []Arrival{a})
 	}
 }
 
 // OfferAll is Offer for messages that have waited together, so that they share a commit.
 func (in *Inbox) OfferAll(ctx context.Context, messages []message.Message) {
-	messages = slices.DeleteFunc(slices.Clone(messages), func(m message.Message) bool { return !in.mayCount(m) })
-	for batch := range slices.Chunk(messages, maxBatch) {
+	in.OfferArrivals(ctx, asWritten(messages))
+}
+
+// OfferArrivals is OfferAll for messages among which there may be edits.
+func (in *Inbox) OfferArrivals(ctx context.Context, arrivals []Arrival) {
+	arrivals = slices.DeleteFunc(slices.Clone(arrivals), func(a Arrival) bool { return !in.mayCount(a) })
+	for batch := range slices.Chunk(arrivals, maxBatch) {
 		in.enqueue(ctx, batch)
 	}
 }
 
 // mayCount refuses a message that cannot be an event.
-func (in *Inbox) mayCount(m message.Message) bool {
-	reason := in.config.Scope.Judge(m)
-	if reason != "" && reason != UnknownPlace {
-		in.refuse(m, reason)
-		return false
+func (in *Inbox) mayCount(a Arrival) bool {
+	reason := in.config.Scope.JudgeArrival(a)
+	if reason == "" || reason.Unsettled() {
+		return true
 	}
-	return true
+	if !a.Edit { // it was counted when it was written
+		in.refuse(a.Message, reason)
+	}
+	return false
 }
 
-func (in *Inbox) enqueue(ctx context.Context, messages []message.Message) {
+func (in *Inbox) enqueue(ctx context.Context, arrivals []Arrival) {
 	if ctx.Err() != nil {
 		return // the select would queue some and drop others, and backfill would add those out of order
 	}
 	select {
-	case in.queue <- messages:
+	case in.queue <- arrivals:
 	case <-ctx.Done():
 	}
 }
 
 // Discard drops what a Run that failed has left in the queue. Backfill recovers it, and in order.
+// What is known of threads is read again too, since another worker may have listened meanwhile.
 func (in *Inbox) Discard() {
+	in.threads.current.Store(false)
 	for len(in.queue) > 0 {
 		<-in.queue
 	}
@@ -125,7 +147,7 @@ func (in *Inbox) Run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { in.config.Clock.AfterFunc(drainGrace, abort) })()
 
 	for {
-		var batch []message.Message
+		var batch []Arrival
 		select {
 		case batch = <-in.queue:
 		case <-ctx.Done():

@@ -30,6 +30,7 @@ func (s Scope) Inherit(p Payload) (e event.Event, authorized bool, err error) {
 	}
 	m := message.Message{
 		ID: p.Message, Channel: p.Channel, Time: p.Timestamp.Time, Text: p.Text, Reference: p.Reference, Attachments: p.AttachmentCount,
+		Extras: p.Extras,
 	}
 	m.Author.ID, m.Author.Name = p.Author, p.AuthorName
 	if p.Guild != 0 {
@@ -37,7 +38,7 @@ func (s Scope) Inherit(p Payload) (e event.Event, authorized bool, err error) {
 	}
 	then := s
 	then.Bot = p.MentionedBot
-	e, err = then.event(m)
+	e, err = then.event(m, p.Trigger)
 	_, authorized = s.authorized(e)
 	return e, authorized, err
 }

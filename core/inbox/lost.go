@@ -41,7 +41,7 @@ func (in *Inbox) keepOrder(ctx context.Context, candidates []candidate) ([]candi
 	kept := candidates[:0]
 	for _, c := range candidates {
 		s, known := in.lost[c.Channel]
-		if c.ID <= s.through && c.ID < s.newest {
+		if at := c.moment(); at <= s.through && at < s.newest {
 			repeat, err := in.holds(ctx, c.event.ID)
 			if err != nil {
 				return nil, err

@@ -38,15 +38,18 @@ func (in *Inbox) ration(ctx context.Context, candidates []candidate) (kept []can
 		if err != nil {
 			return nil, err
 		}
-		after := c.Time.Add(-time.Minute)
-		usage, err := in.config.Store.Usage(ctx, c.event.Source, after, c.Time)
+		after, until := c.Time.Add(-time.Minute), c.Time
+		if c.Edit { // or tags that are edited in, the newest message first, would never meet the rate
+			until = until.Add(time.Minute)
+		}
+		usage, err := in.config.Store.Usage(ctx, c.event.Source, after, until)
 		if err != nil {
 			return nil, fmt.Errorf("count a guest's mentions: %w", err)
 		}
 		for _, earlier := range guests {
 			repeat = repeat || earlier.ID == c.ID
 			if usage.All++; earlier.event.Source == c.event.Source {
-				if usage.Held++; earlier.Time.After(after) && !earlier.Time.After(c.Time) {
+				if usage.Held++; earlier.Time.After(after) && !earlier.Time.After(until) {
 					usage.InSpan++
 				}
 			}

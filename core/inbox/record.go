@@ -13,19 +13,35 @@ import (
 
 // candidate is an admitted message and its event.
 type candidate struct {
-	message.Message
+	Arrival
 	event event.Event
 }
 
 // Recover records messages that were read from history, in order. When it returns no error each is in
 // the log or has been refused; tooOld says that the age floor refused one. A message seen twice is one event.
+// A *message.Fault says that a lookup failed, and that the messages should be brought again.
 func (in *Inbox) Recover(ctx context.Context, messages []message.Message) (tooOld bool, err error) {
-	return in.record(ctx, messages, true)
+	return in.record(ctx, asWritten(messages), true)
+}
+
+// RecoverArrivals is Recover for messages among which there may be edits.
+func (in *Inbox) RecoverArrivals(ctx context.Context, arrivals []Arrival) (tooOld bool, err error) {
+	return in.record(ctx, arrivals, true)
 }
 
 // Lacks reports whether Recover would have a new event to record among the messages.
 func (in *Inbox) Lacks(ctx context.Context, messages []message.Message) (bool, error) {
-	candidates, err := in.admit(ctx, messages, true)
+	var candidates []candidate
+	for _, a := range asWritten(messages) {
+		c, counts, err := in.admit(ctx, a, true)
+		if err != nil {
+			return false, err
+		}
+		if counts {
+			candidates = append(candidates, c)
+		}
+	}
+	candidates, err := in.wanted(ctx, candidates, true)
 	for _, c := range candidates {
 		if held, err := in.holds(ctx, c.event.ID); err != nil || !held {
 			return true, err
@@ -56,8 +72,35 @@ func (in *Inbox) MakeRoom(ctx context.Context) error {
 	}
 }
 
-func (in *Inbox) record(ctx context.Context, messages []message.Message, fromHistory bool) (tooOld bool, err error) {
-	candidates, err := in.admit(ctx, messages, fromHistory)
+// record judges messages in order, and commits together as many as it can.
+func (in *Inbox) record(ctx context.Context, arrivals []Arrival, fromHistory bool) (tooOld bool, err error) {
+	var admitted []candidate
+	flush := func() error {
+		old, err := in.keep(ctx, admitted, fromHistory)
+		admitted, tooOld = nil, tooOld || old
+		return err
+	}
+	for _, a := range arrivals {
+		if in.config.Scope.mayFollow(a, admitted) {
+			if err := flush(); err != nil {
+				return false, err
+			}
+		}
+		c, counts, err := in.admit(ctx, a, fromHistory)
+		if err != nil {
+			return false, err
+		}
+		if counts {
+			admitted = append(admitted, c)
+		}
+	}
+	err = flush()
+	return tooOld, err
+}
+
+// keep commits the candidates that are wanted, within their quota and in order.
+func (in *Inbox) keep(ctx context.Context, candidates []candidate, fromHistory bool) (tooOld bool, err error) {
+	candidates, err = in.wanted(ctx, candidates, fromHistory)
 	if err != nil || len(candidates) == 0 {
 		return false, err
 	}
@@ -69,6 +112,9 @@ func (in *Inbox) record(ctx context.Context, messages []message.Message, fromHis
 		return false, err
 	}
 	if candidates, err = in.keepOrder(ctx, candidates); err != nil {
+		return false, err
+	}
+	if err := in.noteThreads(ctx, candidates); err != nil {
 		return false, err
 	}
 	for len(candidates) > 0 {
@@ -109,28 +155,26 @@ func (in *Inbox) commit(ctx context.Context, candidates []candidate) ([]event.Ou
 	return outcomes, nil
 }
 
-// admit returns the messages that count and are wanted.
-func (in *Inbox) admit(ctx context.Context, messages []message.Message, fromHistory bool) (candidates []candidate, err error) {
-	for _, m := range messages {
-		reason := in.config.Scope.Judge(m)
-		if reason == UnknownPlace {
-			if m.Place, err = in.place(ctx, m); err != nil {
-				return nil, err
-			}
-			reason = in.config.Scope.Judge(m)
-		}
-		switch {
-		case reason == "":
-			e, err := in.config.Scope.event(m)
-			if err != nil {
-				return nil, err
-			}
-			candidates = append(candidates, candidate{m, e})
-		case !fromHistory || !reason.Chatter(): // the gateway has counted that already
-			in.refuse(m, reason)
+// admit returns the event for a message, if it counts.
+func (in *Inbox) admit(ctx context.Context, a Arrival, fromHistory bool) (c candidate, counts bool, err error) {
+	if a.Edit {
+		if closed, err := in.closedToEdits(ctx, a.ID); err != nil || closed {
+			return c, false, err
 		}
 	}
-	return in.wanted(ctx, candidates, fromHistory)
+	q := inquiry{Inbox: in, Arrival: a, fromHistory: fromHistory}
+	v, err := q.settle(ctx)
+	if err != nil {
+		return c, false, err
+	}
+	if v.reason != "" {
+		if seenBefore := fromHistory || a.Edit; !seenBefore || !v.reason.Chatter() {
+			in.refuse(q.Message, v.reason)
+		}
+		return c, false, nil
+	}
+	e, err := in.config.Scope.event(q.Message, v.trigger)
+	return candidate{q.Arrival, e}, err == nil, err
 }
 
 func (in *Inbox) holds(ctx context.Context, eventID string) (bool, error) {

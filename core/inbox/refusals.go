@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/earshot-mcp/earshot/core/message"
@@ -13,7 +14,7 @@ const maxRecent = 4096
 type refusals struct {
 	mu     sync.Mutex
 	counts map[Reason]int
-	recent map[message.ID]bool
+	recent map[message.ID]Reason
 }
 
 // Refusals returns how many messages were refused for each reason since the Inbox was opened.
@@ -33,20 +34,35 @@ func (in *Inbox) refuse(m message.Message, reason Reason) {
 // Chatter reports whether the message was never meant for the bot. A guild has much of that.
 func (r Reason) Chatter() bool { return r == NotMentioned || r == OtherGuild }
 
+// outlastsEdits reports whether the reason has nothing to do with the message's wording.
+func (r Reason) outlastsEdits() bool {
+	return slices.Contains([]Reason{GuestRate, GuestShare, GuestsShare, TooOld, Overtaken, NoSubscriber}, r)
+}
+
+// of returns why a message was refused, if that is still remembered.
+func (r *refusals) of(id message.ID) Reason {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.recent[id]
+}
+
 func (r *refusals) count(id message.ID, reason Reason) (first bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.recent[id] {
+	if earlier, seen := r.recent[id]; seen {
+		if !earlier.outlastsEdits() {
+			r.recent[id] = reason
+		}
 		return false
 	}
 	if r.counts == nil {
-		r.counts, r.recent = map[Reason]int{}, map[message.ID]bool{}
+		r.counts, r.recent = map[Reason]int{}, map[message.ID]Reason{}
 	}
 	if r.counts[reason]++; !reason.Chatter() {
 		if len(r.recent) >= maxRecent {
 			clear(r.recent)
 		}
-		r.recent[id] = true
+		r.recent[id] = reason
 	}
 	return true
 }

@@ -192,5 +192,5 @@ func (s *trustedStream) trusted(e event.Entry) (Payload, bool) {
 		return Payload{}, false
 	}
 	payload, ok := s.Scope.authorized(e.Event)
-	return payload, ok && (payload.Author == s.Scope.Author || slices.Contains(s.Scope.MentionAuthors, payload.Author))
+	return payload, ok && s.Scope.trusts(payload.Author)
 }

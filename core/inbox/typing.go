@@ -59,7 +59,7 @@ func NewTyping(config TypingConfig) *Typing {
 
 // Delivered says that an agent has the event. It does not block.
 func (t *Typing) Delivered(e protocol.Envelope) {
-	channel := idIn(e.Data, "channel_id")
+	channel := addressOf(e.Data).Channel
 	if channel == 0 || t.config.DiscordClock.Now().Sub(e.Timestamp.Time) > freshness {
 		return
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
-// wanted leaves out what Config.WantedSince does not want. History also holds messages that were
+// wanted leaves out what Config.WantedSince does not want. History and edits also bring messages that were
 // refused before there was a subscriber, and those stay refused.
 func (in *Inbox) wanted(ctx context.Context, candidates []candidate, fromHistory bool) (kept []candidate, err error) {
 	if in.config.WantedSince == nil {
@@ -26,7 +26,7 @@ func (in *Inbox) wanted(ctx context.Context, candidates []candidate, fromHistory
 		case since[name].IsZero():
 			in.unwanted.add(c)
 			in.refuse(c.Message, NoSubscriber)
-		case fromHistory && in.predates(c, since[name]):
+		case (fromHistory || c.Edit) && in.predates(c, since[name]):
 			in.refuse(c.Message, NoSubscriber)
 		default:
 			kept = append(kept, c)

@@ -40,6 +40,9 @@ type Discord interface {
 	message.Sender
 	message.Typist
 	message.Gateway
+	message.Fetcher
+	message.Downloader
+	message.VenueFinder
 }
 
 // The defaults of a Config.

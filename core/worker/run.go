@@ -8,6 +8,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/backfill"
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/report"
@@ -95,8 +96,9 @@ func (w *Worker) takeIn(ctx context.Context) error {
 
 // hear passes on what the gateway tells.
 func (w *Worker) hear(ctx context.Context, history *backfill.Service) error {
-	err := w.config.Discord.Listen(ctx, message.Listener{
-		Guild: w.config.Scope.Guild,
+	scope := w.config.Scope
+	listener := message.Listener{
+		Guild: scope.Guild,
 		Up: func(resumed bool) {
 			w.move(report.Up, "")
 			history.Up(resumed)
@@ -109,8 +111,12 @@ func (w *Worker) hear(ctx context.Context, history *backfill.Service) error {
 			w.ledger.Echo(ctx, m)
 			history.Offer(ctx, m)
 		},
-	})
-	if err != nil {
+	}
+	if scope.Features.Has(feature.Followups) {
+		listener.Content = scope.Guild != 0
+		listener.Edit = func(m message.Message, partial bool) { history.OfferEdit(ctx, m, partial) }
+	}
+	if err := w.config.Discord.Listen(ctx, listener); err != nil {
 		return gatewayRefusal{err}
 	}
 	return nil

@@ -88,6 +88,7 @@ func (w *Worker) openIntake(ctx context.Context) (err error) {
 	})
 	intake := inbox.Config{
 		Scope: c.Scope, Owner: c.Owner, Log: w.log, Store: w.store, Locator: c.Discord,
+		Fetcher: c.Discord, Venues: c.Discord, Documents: w.store,
 		Clock: c.Clock, DiscordClock: c.Discord, Prune: w.cleaner.Step, Logger: c.Logger,
 	}
 	if c.OnlySubscribed {

@@ -1,0 +1,67 @@
+package inbox
+
+import (
+	"context"
+
+	"github.com/earshot-mcp/earshot/core/feature"
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+// Arrival is a message on its way to the inbox, as it was written or after an edit.
+type Arrival struct {
+	message.Message
+	// Edit says that an edit brings it. Whoever offers one has checked that the edit is recent enough.
+	Edit bool
+	// Partial says that the edit told only ID, Channel, Edited and perhaps Place.
+	Partial bool
+}
+
+func asWritten(messages []message.Message) []Arrival {
+	arrivals := make([]Arrival, len(messages))
+	for i, m := range messages {
+		arrivals[i].Message = m
+	}
+	return arrivals
+}
+
+// moment returns when the message came to count, as an id.
+func (a Arrival) moment() message.ID {
+	if a.Edit {
+		return max(a.ID, message.IDBefore(a.Edited))
+	}
+	return a.ID
+}
+
+// JudgeArrival is Judge for a message that may be an edit. Without [feature.Followups] no edit counts.
+func (s Scope) JudgeArrival(a Arrival) Reason { return s.judgeArrival(a, findings{}).reason }
+
+func (s Scope) judgeArrival(a Arrival, found findings) verdict {
+	switch {
+	case (a.Edit || a.Partial) && !s.Features.Has(feature.Followups):
+		return verdict{reason: NotMentioned}
+	case !a.Partial:
+		return s.judge(a.Message, found)
+	case found.fetched: // and still partial, so it has been deleted
+		return verdict{reason: NotMentioned}
+	case a.Place.Kind == 0:
+		return verdict{reason: UnknownPlace, open: whatPlace}
+	case a.Place.Kind == message.Group:
+		return verdict{reason: GroupDM}
+	case a.Place.Kind == message.InGuild && (s.Guild == 0 || a.Place.Guild != s.Guild):
+		return verdict{reason: OtherGuild}
+	}
+	return verdict{reason: Undecided, open: whatText}
+}
+
+// closedToEdits reports whether a message is an event already, or was refused for something that no wording mends.
+func (in *Inbox) closedToEdits(ctx context.Context, id message.ID) (bool, error) {
+	if in.refusals.of(id).outlastsEdits() {
+		return true, nil
+	}
+	for _, eventID := range EventIDs(id) {
+		if held, err := in.holds(ctx, eventID); err != nil || held {
+			return held, err
+		}
+	}
+	return false, nil
+}
