@@ -13,16 +13,18 @@ const tag = "<@10> "
 
 // guild is a small Discord: the author's DM and one guild.
 type guild struct {
-	mu       sync.Mutex
-	channels []message.Channel
-	threads  []message.Channel
-	messages []message.Message
-	faults   map[message.ID]*message.Fault // of reading history
-	dmClosed bool
-	surveyed func() // unless nil, it runs once, just after the channels have been listed
-	requests int
-	ahead    time.Duration // how wrong Now is, for as long as the count of requests stays at aheadAt
-	aheadAt  int
+	mu          sync.Mutex
+	channels    []message.Channel
+	threads     []message.Channel
+	messages    []message.Message
+	faults      map[message.ID]*message.Fault // of reading history
+	dmClosed    bool
+	surveyed    func() // unless nil, it runs once, just after the channels have been listed
+	requests    int
+	lookups     int // of one message, or of a venue
+	lookupFault error
+	ahead       time.Duration // how wrong Now is, for as long as the count of requests stays at aheadAt
+	aheadAt     int
 }
 
 func (g *guild) Now() time.Time {
@@ -90,6 +92,34 @@ func (g *guild) Place(_ context.Context, channel message.ID) (message.Place, err
 		return message.Place{Kind: message.Direct}, nil
 	}
 	return message.Place{Kind: message.InGuild, Guild: guildID}, nil
+}
+
+func (g *guild) Message(_ context.Context, _, id message.ID) (m message.Message, err error) {
+	g.change(func() {
+		g.lookups++
+		switch i := slices.IndexFunc(g.messages, func(m message.Message) bool { return m.ID == id }); {
+		case g.lookupFault != nil:
+			err = g.lookupFault
+		case i < 0:
+			err = &message.Fault{Kind: message.Refused, Status: 404, Code: 10008}
+		default:
+			m = g.messages[i]
+		}
+	})
+	return m, err
+}
+
+func (g *guild) Venue(_ context.Context, channel message.ID) (venue message.Venue, err error) {
+	g.change(func() {
+		g.lookups++
+		if venue, err = message.InChannel, g.lookupFault; slices.ContainsFunc(g.threads, func(c message.Channel) bool { return c.ID == channel }) {
+			venue = message.InThread
+		}
+	})
+	if err != nil {
+		return 0, err
+	}
+	return venue, nil
 }
 
 func (g *guild) Direct(context.Context, message.ID) (dm message.Channel, err error) {

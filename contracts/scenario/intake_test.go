@@ -36,6 +36,7 @@ type intake struct {
 	logStore event.Store
 	capacity int
 	lookBack time.Duration
+	scope    inbox.Scope
 	wanted   func(context.Context, string) (time.Time, error)
 
 	log     *event.Log
@@ -49,7 +50,7 @@ func runIntake(t *testing.T, story func(in *intake)) {
 	synctest.Test(t, func(t *testing.T) {
 		pass(20 * 365 * day) // the fake clock starts before Discord's ids do
 		in := &intake{T: t, guild: newGuild(), store: memstore.New(), capacity: 10_000, lookBack: day, stop: func() error { return nil }}
-		in.logStore = in.store
+		in.logStore, in.scope = in.store, scope
 		defer func() { _ = in.stop() }()
 		story(in)
 	})
@@ -64,9 +65,12 @@ func (in *intake) start() {
 	in.log, err = event.Open(ctx, event.Config{Store: in.logStore, Clock: now, Random: rand.Reader, Capacity: in.capacity})
 	require.NoError(in, err)
 	cleaner := retention.NewCleaner(retention.Config{Log: in.log, Subscriptions: in.store, Clock: now, Keep: 7 * day})
-	in.inbox, err = inbox.Open(ctx, inbox.Config{Scope: scope, Owner: "me", Log: in.log, Store: in.store, Locator: in, Clock: now, Prune: cleaner.Step, WantedSince: in.wanted})
+	in.inbox, err = inbox.Open(ctx, inbox.Config{
+		Scope: in.scope, Owner: "me", Log: in.log, Store: in.store, Locator: in, Clock: now, Prune: cleaner.Step, WantedSince: in.wanted,
+		Fetcher: in, Venues: in, Documents: in.store,
+	})
 	require.NoError(in, err)
-	in.history, err = backfill.Open(ctx, backfill.Config{Scope: scope, Inbox: in.inbox, Store: in.store, Discord: in, Clock: now, LookBack: in.lookBack})
+	in.history, err = backfill.Open(ctx, backfill.Config{Scope: in.scope, Inbox: in.inbox, Store: in.store, Discord: in, Clock: now, LookBack: in.lookBack})
 	require.NoError(in, err)
 
 	var running sync.WaitGroup
