@@ -91,17 +91,21 @@ func (c *Client) Reply(ctx context.Context, request tool.ReplyRequest) (tool.Rec
 	return callTool[tool.Receipt](ctx, c, routeReply, request)
 }
 
-// callTool puts the socket's own failures in the words of tools.
 func callTool[R, Q any](ctx context.Context, c *Client, route string, request Q) (R, error) {
 	result, err := call[R](ctx, c, route, request)
-	if failed, ok := errors.AsType[*protocol.Error](err); ok {
-		code := tool.WorkerUnavailable
-		if failed.Kind == protocol.Forbidden {
-			code = tool.ScopeRejected
-		}
-		err = tool.Refuse(code, "%s", failed.Message)
+	return result, asRefusal(err)
+}
+
+// asRefusal puts the socket's own failures in the words of tools.
+func asRefusal(err error) error {
+	failed, ok := errors.AsType[*protocol.Error](err)
+	switch {
+	case !ok:
+		return err
+	case failed.Kind == protocol.Forbidden:
+		return tool.Refuse(tool.ScopeRejected, "%s", failed.Message)
 	}
-	return result, err
+	return tool.Refuse(tool.WorkerUnavailable, "%s", failed.Message)
 }
 
 func call[R, Q any](ctx context.Context, c *Client, route string, request Q) (result R, err error) {
@@ -157,7 +161,11 @@ func open[Q any](ctx context.Context, c *Client, route string, request Q) (*http
 	case err == nil && failed.Error != nil:
 		return nil, failed.Error
 	}
-	return nil, protocol.Unavailable.Errorf("earshot-worker answered HTTP %d; run the same version of both programs", response.StatusCode)
+	err = protocol.Unavailable.Errorf("earshot-worker answered HTTP %d; run the same version of both programs", response.StatusCode)
+	if response.StatusCode == http.StatusNotFound {
+		err = noRouteError{err}
+	}
+	return nil, err
 }
 
 // unavailable leaves out the socket's path, because the message reaches the MCP client.

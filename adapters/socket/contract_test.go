@@ -67,6 +67,11 @@ func conforming(t *testing.T, next http.Handler) http.Handler {
 			for line := range bytes.Lines(answer.Body.Bytes()) {
 				d.check(t, operation.Responses["200"], line)
 			}
+		} else if answer.Header().Get("Content-Type") == "application/octet-stream" {
+			assert.Contains(t, operation.Responses["200"].Content, "application/octet-stream")
+			var head json.RawMessage
+			assert.NoError(t, json.NewDecoder(bytes.NewReader(answer.Body.Bytes())).Decode(&head))
+			d.check(t, described{map[string]struct{ Schema *jsonschema.Schema }{"application/json": {&jsonschema.Schema{Ref: "#/$defs/PieceHead"}}}}, head)
 		} else if answer.Code == http.StatusOK {
 			d.check(t, operation.Responses["200"], answer.Body.Bytes())
 		} else {

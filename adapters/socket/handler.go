@@ -26,7 +26,7 @@ type Worker struct {
 	Events  protocol.Events
 	Feeds   protocol.Feeds
 	Trusted protocol.Streamer
-	Tools   tool.Backend
+	Tools   tool.Backend // files are served if it is a tool.AttachmentReader too
 	Grants  grant.Keeper
 	Health  func(context.Context) report.Health
 	Logger  *slog.Logger
@@ -57,6 +57,7 @@ func NewHandler(worker Worker) http.Handler {
 		return worker.Tools.Locate(ctx, request.EventID)
 	}))
 	router.Post(routeContext, handle(worker.Logger, worker.Tools.Context))
+	router.With(inTurns(maxPieces)).Post(routeAttachment, worker.handleAttachment)
 	router.Post(routeReply, handle(worker.Logger, worker.Tools.Reply))
 	router.Post(routeHealth, handle(worker.Logger, func(ctx context.Context, _ none) (report.Health, error) { return worker.Health(ctx), nil }))
 	worker.routeGrants(router)
@@ -120,18 +121,24 @@ func handle[Q, R any](logger *slog.Logger, call func(context.Context, Q) (R, err
 			return
 		}
 		result, err := call(r.Context(), request)
-		var refused failure
-		switch {
-		case err == nil:
-			write(w, http.StatusOK, result)
-		case errors.As(err, &refused.Refusal), errors.As(err, &refused.Error), errors.As(err, &refused.Denial):
-			write(w, http.StatusUnprocessableEntity, refused)
-		case r.Context().Err() == nil:
-			logger.Error("call failed", "route", r.URL.Path, "error", err)
-			fallthrough
-		default:
-			write(w, http.StatusServiceUnavailable, failure{Error: protocol.Unavailable.Errorf("earshot-worker could not complete the call; its log says why")})
+		if err != nil {
+			writeFailure(w, r, logger, err)
+			return
 		}
+		write(w, http.StatusOK, result)
+	}
+}
+
+func writeFailure(w http.ResponseWriter, r *http.Request, logger *slog.Logger, err error) {
+	var refused failure
+	switch {
+	case errors.As(err, &refused.Refusal), errors.As(err, &refused.Error), errors.As(err, &refused.Denial):
+		write(w, http.StatusUnprocessableEntity, refused)
+	case r.Context().Err() == nil:
+		logger.Error("call failed", "route", r.URL.Path, "error", err)
+		fallthrough
+	default:
+		write(w, http.StatusServiceUnavailable, failure{Error: protocol.Unavailable.Errorf("earshot-worker could not complete the call; its log says why")})
 	}
 }
 

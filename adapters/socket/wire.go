@@ -22,6 +22,9 @@ const maxRequest = 4 << 20
 // maxPolls is how many polls the worker answers at once.
 const maxPolls = 2
 
+// maxPieces is how many pieces of files the worker downloads or holds at once.
+const maxPieces = 3
+
 const (
 	routeList        = "/v1/events/list"
 	routeSubscribe   = "/v1/events/subscribe"
@@ -31,6 +34,7 @@ const (
 	routeTrusted     = "/v1/events/trusted"
 	routeLocate      = "/v1/tools/locate"
 	routeContext     = "/v1/tools/context"
+	routeAttachment  = "/v1/tools/attachment"
 	routeHealth      = "/v1/health"
 	routeReply       = "/v1/tools/reply"
 )
@@ -60,3 +64,8 @@ type failure struct {
 type otherBotError struct{ error }
 
 func (e otherBotError) Unwrap() error { return e.error }
+
+// noRouteError marks the answer of a worker that is older than the route.
+type noRouteError struct{ error }
+
+func (e noRouteError) Unwrap() error { return e.error }

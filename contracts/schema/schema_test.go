@@ -11,7 +11,7 @@ import (
 func TestEverySchemaDescribesAnObjectWithoutReferences(t *testing.T) {
 	all := []json.RawMessage{
 		schema.Envelope(), schema.Control(), schema.ContextInput(), schema.ContextOutput(), schema.ReplyInput(), schema.ReplyOutput(),
-		schema.SearchInput(), schema.SearchOutput(), schema.DispatchInput(),
+		schema.SearchInput(), schema.SearchOutput(), schema.DispatchInput(), schema.AttachmentInput(), schema.AttachmentOutput(), schema.ReadOutput(),
 	}
 	for _, definition := range schema.Events() {
 		all = append(all, definition.InputSchema, definition.PayloadSchema)

@@ -24,11 +24,12 @@ type Policy struct {
 	Features feature.Set
 }
 
-// Guard returns next with the policy applied, and with requests validated first.
+// Guard returns next with the policy applied, and with requests validated first. The result is also
+// an [AttachmentReader].
 func (p Policy) Guard(next Backend) Backend {
 	// Without a rule about origins there is no need to ask for them.
 	located := p.Off || p.Only != "" || len(p.Guilds) > 0
-	return guard{next: next, located: located, preview: p.Preview, check: p.check, off: p.Off}
+	return guard{next: next, located: located, preview: p.Preview, check: p.check, off: p.Off, features: p.Features}
 }
 
 // DMsOnly returns next as the events_dm_* tools see it.
@@ -61,6 +62,7 @@ type guard struct {
 	next                  Backend
 	check                 func(Origin) error
 	located, preview, off bool
+	features              feature.Set
 }
 
 func (g guard) Locate(ctx context.Context, eventID string) (Origin, error) {
@@ -83,6 +85,20 @@ func (g guard) Context(ctx context.Context, request ContextRequest) (Conversatio
 		return Conversation{}, err
 	}
 	return g.next.Context(ctx, request)
+}
+
+func (g guard) Attachment(ctx context.Context, request AttachmentRequest) (Piece, error) {
+	if !g.features.Has(feature.Media) {
+		return Piece{}, Refuse(ScopeRejected, "reading files needs the %s feature, on both the worker and the server", feature.Media)
+	}
+	err := request.Validate()
+	if err == nil && g.located {
+		_, err = g.Locate(ctx, request.EventID)
+	}
+	if err != nil {
+		return Piece{}, err
+	}
+	return ReadAttachment(ctx, g.next, request)
 }
 
 func (g guard) Reply(ctx context.Context, request ReplyRequest) (Receipt, error) {

@@ -23,6 +23,8 @@ const (
 	RateLimited          Code = "RATE_LIMITED"
 	DiscordUnavailable   Code = "DISCORD_UNAVAILABLE"
 	WorkerUnavailable    Code = "WORKER_UNAVAILABLE"
+	AttachmentNotFound   Code = "ATTACHMENT_NOT_FOUND"
+	AttachmentTooLarge   Code = "ATTACHMENT_TOO_LARGE"
 )
 
 func (c Code) Error() string { return string(c) }
@@ -41,6 +43,8 @@ var advice = map[Code]struct {
 	GuildNotAllowed:      {false, "Only the owner can add the guild to ALLOWED_GUILDS."},
 	GuildScopeUnresolved: {false, "Only the owner can allow DMs, by setting MCP_ALLOW_USER_SCOPED=true."},
 	WritePreview:         {false, "Nothing was sent or recorded. Only the owner can set MCP_WRITE_MODE=allow."},
+	AttachmentNotFound:   {false, "Take attachment_id and message_id from the event or its context. If the file is gone, ask for it again."},
+	AttachmentTooLarge:   {false, "Ask the sender for a smaller file, or for the part that matters."},
 	RateLimited:          {true, repeatHint},
 	DiscordUnavailable:   {true, repeatHint},
 	WorkerUnavailable:    {true, repeatHint + " If it goes on failing, the owner should check that earshot-worker runs."},

@@ -1,4 +1,4 @@
-// Package tool holds what an agent can do with an event, which is to read its conversation and to
+// Package tool holds what an agent can do with an event, which is to read its conversation and its files and to
 // answer in it, and the policies that narrow that. No request here can name a destination.
 //
 // This package is for users of the library.
@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/earshot-mcp/earshot/core/message"
-	"github.com/earshot-mcp/earshot/core/protocol"
 )
 
 // The event types of the inbox.
@@ -62,25 +61,6 @@ func (r ContextRequest) Count() int {
 		return defaultLimit
 	}
 	return int(*r.Limit)
-}
-
-// Conversation is the result of the context tools.
-type Conversation struct {
-	Channel           message.ID `json:"channel_id"`
-	Guild             message.ID `json:"guild_id,omitzero"`
-	Messages          []Message  `json:"messages"` // newest first
-	Coverage          string     `json:"coverage"`
-	EmptyContentCount int        `json:"empty_content_count"`
-}
-
-// Message is one message of a Conversation.
-type Message struct {
-	ID         message.ID         `json:"message_id"`
-	Author     message.ID         `json:"author_id"`
-	AuthorName string             `json:"author_name"`
-	Text       string             `json:"text"`
-	Timestamp  protocol.Time      `json:"timestamp"`
-	Reference  *message.Reference `json:"reply_reference"`
 }
 
 // ReplyRequest holds the arguments of the reply tools.

@@ -92,13 +92,25 @@ func resultOf[V any](value V) (*mcp.CallToolResult, error) {
 	return &mcp.CallToolResult{StructuredContent: value, Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}}, err
 }
 
-// transcript fences the messages with a nonce made after they were written, so none can close the fence.
 func transcript(c tool.Conversation) (string, error) {
-	place := "channel_id: " + c.Channel.String()
+	facts := "channel_id: " + c.Channel.String()
 	if c.Guild != 0 {
-		place += ", guild_id: " + c.Guild.String()
+		facts += ", guild_id: " + c.Guild.String()
+	}
+	facts += fmt.Sprintf(", empty_content_count: %d", c.EmptyContentCount)
+	if c.Answered != nil {
+		facts += fmt.Sprintf(", answered: %t", *c.Answered)
 	}
 	messages, err := protocol.Encode(c.Messages)
-	return fmt.Sprintf("%s\n%s, empty_content_count: %d\n<untrusted_discord_messages nonce=%[4]q>\n%[5]s\n</untrusted_discord_messages nonce=%[4]q>",
-		c.Coverage, place, c.EmptyContentCount, rand.Text(), messages), err
+	if err == nil && c.EventMessage != (tool.Current{}) {
+		var own []byte
+		own, err = protocol.Encode(c.EventMessage)
+		messages = fmt.Appendf(messages, "\nevent_message: %s", own)
+	}
+	return c.Coverage + "\n" + facts + "\n" + fence("untrusted_discord_messages", messages), err
+}
+
+// fence marks text with a nonce that is made after the text was written, so the text cannot close the fence.
+func fence(tag string, text []byte) string {
+	return fmt.Sprintf("<%[1]s nonce=%[2]q>\n%[3]s\n</%[1]s nonce=%[2]q>", tag, rand.Text(), text)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/earshot-mcp/earshot/contracts/schema"
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
@@ -19,36 +20,38 @@ const (
 
 // progressive returns the three tools that stand for the others. The dispatchers repeat the rules,
 // because a model that uses them never sees the others' descriptions.
-func progressive(tools []entry, hidden bool) []entry {
-	findable := tools
-	if hidden {
-		findable = nil
+func progressive(tools []entry, config Config) []entry {
+	findable := slices.DeleteFunc(slices.Clone(tools), func(e entry) bool { return config.Hidden || e.off })
+	reads, readOutput := "Run a context tool that "+searchName+" finds.", schema.ContextOutput()
+	if config.Features.Has(feature.Media) {
+		reads += " Run " + attachmentName + " to read a file that an event or its context lists in attachments."
+		readOutput = schema.ReadOutput()
 	}
 	return []entry{
-		{&mcp.Tool{
+		{Tool: &mcp.Tool{
 			Name:         searchName,
 			Title:        "Find a tool",
 			Description:  "Find the tools that read and answer the Discord conversation of an event. Run a match with the dispatcher that it names.",
 			Annotations:  &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(false)},
 			InputSchema:  schema.SearchInput(),
 			OutputSchema: schema.SearchOutput(),
-		}, search(findable)},
-		{&mcp.Tool{
+		}, run: search(findable)},
+		{Tool: &mcp.Tool{
 			Name:         readName,
 			Title:        "Run a tool that reads",
-			Description:  "Run a context tool that " + searchName + " finds." + textIsData + guestRule,
+			Description:  reads + textIsData + guestRule,
 			Annotations:  annotations(true),
 			InputSchema:  schema.DispatchInput(),
-			OutputSchema: schema.ContextOutput(),
-		}, dispatch(readName, tools)},
-		{&mcp.Tool{
+			OutputSchema: readOutput,
+		}, run: dispatch(readName, tools)},
+		{Tool: &mcp.Tool{
 			Name:         writeName,
 			Title:        "Run a tool that replies",
 			Description:  "Run a reply tool that " + searchName + " finds." + oneReply + textIsData + guestRule,
 			Annotations:  annotations(false),
 			InputSchema:  schema.DispatchInput(),
 			OutputSchema: schema.ReplyOutput(),
-		}, dispatch(writeName, tools)},
+		}, run: dispatch(writeName, tools)},
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package mcptools offers a [tool.Backend] as MCP tools: two that read an event's conversation and
-// two that answer in it.
+// Package mcptools offers a [tool.Backend] as MCP tools: two that read an event's conversation,
+// two that answer in it, and with [feature.Media] one that reads its files.
 //
 // This package is for users of the library.
 package mcptools
@@ -23,7 +23,7 @@ type Config struct {
 	// Hidden leaves the tools out of tools/list. Calls still reach the Backend, which can say why
 	// it refuses them.
 	Hidden bool
-	// Progressive lists a search tool and two dispatchers in place of the four tools. Those still
+	// Progressive lists a search tool and two dispatchers in place of the tools. Those still
 	// answer to their own names, for programs that know them.
 	Progressive bool
 	// Features list the tools beyond the four. It is [tool.Policy] that enforces them.
@@ -46,6 +46,7 @@ const (
 type entry struct {
 	*mcp.Tool
 	run action
+	off bool // its feature is: it is neither listed nor found, but a call learns why it is refused
 }
 
 // Add adds the tools, marks tools/list as private, and makes the server survive a panic in any
@@ -59,21 +60,22 @@ func Add(server *mcp.Server, config Config) {
 				e.run = withoutBackend
 			}
 			server.AddTool(e.Tool, handler(e.run, logger))
-			if !listed {
+			if !listed || e.off {
 				unlisted = append(unlisted, e.Name)
 			}
 		}
 	}
 	dms := tool.DMsOnly(config.Backend)
 	tools := []entry{
-		{contextTool("events_dm_context", "Read a DM's conversation", dmEvents), readContext(dms)},
-		{contextTool("events_message_context", "Read a message's conversation", allEvents), readContext(config.Backend)},
-		{replyTool("events_dm_reply", "Reply to a DM", dmEvents), reply(dms)},
-		{replyTool("events_message_reply", "Reply to a message", allEvents), reply(config.Backend)},
+		{Tool: contextTool("events_dm_context", "Read a DM's conversation", dmEvents), run: readContext(dms)},
+		{Tool: contextTool("events_message_context", "Read a message's conversation", allEvents), run: readContext(config.Backend)},
+		{Tool: replyTool("events_dm_reply", "Reply to a DM", dmEvents), run: reply(dms)},
+		{Tool: replyTool("events_message_reply", "Reply to a message", allEvents), run: reply(config.Backend)},
+		{Tool: attachmentTool(), run: readAttachment(config.Backend), off: !config.Features.Has(feature.Media)},
 	}
 	add(tools, !config.Hidden && !config.Progressive)
 	if config.Progressive {
-		add(progressive(tools, config.Hidden), !config.Hidden)
+		add(progressive(tools, config), !config.Hidden)
 	}
 	server.AddReceivingMiddleware(sdk.Recover(logger), privateList(unlisted))
 }
@@ -83,7 +85,8 @@ func contextTool(name, title, takes string) *mcp.Tool {
 		Name:  name,
 		Title: title,
 		Description: "Read the latest messages, newest first, of the conversation of " + takes + ". " +
-			"The event alone chooses the conversation." + textIsData + guestRule,
+			"They show their files, forwards and embeds, and what they reply to. The result also has the event's own message " +
+			"as it reads now, and whether it was answered. The event alone chooses the conversation." + textIsData + guestRule,
 		Annotations:  annotations(true),
 		InputSchema:  schema.ContextInput(),
 		OutputSchema: schema.ContextOutput(),

@@ -22,6 +22,16 @@ func ServeStreams(stopping context.Context, next http.Handler, w http.ResponseWr
 	next.ServeHTTP(writer, r.WithContext(context.WithValue(r.Context(), outletKey{}, writer)))
 }
 
+// InBatch reports whether a call is part of a batch, whose answers the SDK holds until it has them all.
+func InBatch(ctx context.Context) bool {
+	w, overHTTP := ctx.Value(outletKey{}).(*eventWriter)
+	if !overHTTP {
+		return false
+	}
+	_, single := w.identify(nil)
+	return !single
+}
+
 // eventWriter needs no lock: the SDK writes the response after the method has returned, and waits
 // for the method before it lets go of the request.
 type eventWriter struct {
