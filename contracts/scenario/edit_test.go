@@ -147,6 +147,21 @@ func TestAnEditWaitsAtTheGateAndIsNotOvertakenByAnEarlierGap(t *testing.T) {
 	})
 }
 
+func TestAPassThatIsRepeatedLooksForEditsOnce(t *testing.T) {
+	runFollowups(t, func(in *intake) {
+		in.start()
+		in.talk(channelID, authorID, "recent")
+		pass(10 * time.Minute)
+		in.outage(func() {
+			in.write(talkThread, authorID, "missed")
+			in.faults[channelID], in.faults[talkThread] = &message.Fault{Kind: message.Refused}, badGateway
+		})
+		in.say(dmID, authorID, "dm")
+		pass(time.Minute)
+		in.expect("gap", "dm")
+	})
+}
+
 func TestAnEditRevivesNothingThatHadNoSubscriber(t *testing.T) {
 	runFollowups(t, func(in *intake) {
 		in.wanted = func(context.Context, string) (time.Time, error) { return time.Time{}, nil }

@@ -225,12 +225,13 @@ func TestABlankedFollowUpIsFetchedOnce(t *testing.T) {
 		blanked.Text = ""
 		in.hear(blanked)
 		in.hear(in.talk(channelID, authorID, "", tagsRole))
+		in.hear(in.talk(channelID, authorID, "", tagsRole, func(m *message.Message) { m.Extras = &message.Extras{Forwarded: &message.Forwarded{}} }))
 		in.hear(in.talk(channelID, visitorID, "", tagsRole))
 		in.hear(in.talk(talkThread, authorID, ""))
 		in.expect("REST has it")
 		pass(5 * time.Minute)
-		in.expectLookups(2)
-		require.Equal(in, 1, in.inbox.Refusals()[inbox.ContentWithheld])
+		in.expectLookups(3)
+		require.Equal(in, 2, in.inbox.Refusals()[inbox.ContentWithheld])
 	})
 }
 

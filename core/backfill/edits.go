@@ -85,12 +85,22 @@ func (p *pass) editedAfter() message.ID {
 	return max(message.IDBefore(p.editsHeardUntil().Add(-editWindow)), message.ID(p.start.Load()))
 }
 
-// recoverEdits reads the hour before a mark again, for what was edited during an outage.
-func (p *pass) recoverEdits(ctx context.Context, c conversation, mark message.ID) error {
-	after := p.editedAfter()
-	if c.forum || !c.visible || min(c.last, mark) <= after {
+// recoverEdits finds what was edited during an outage in a conversation that has a message young enough.
+// Once is enough for a session that keeps its link, however often another conversation fails the pass.
+func (p *pass) recoverEdits(ctx context.Context, c conversation, mark message.ID, since moment) error {
+	done := since.linked && p.reread[c.id] == since.session
+	if !since.outage || done || c.forum || min(c.last, mark) <= p.editedAfter() {
 		return nil
 	}
+	err := p.readEdits(ctx, c, p.editedAfter(), mark)
+	if err == nil && since.linked {
+		p.reread[c.id] = since.session
+	}
+	return err
+}
+
+// readEdits reads the hour before a mark again.
+func (p *pass) readEdits(ctx context.Context, c conversation, after, mark message.ID) error {
 	const unread = "a message may have been edited, and its history cannot be read"
 	if !c.readable || p.LookBack == 0 {
 		return p.gap(ctx, c.id, 0, unread)

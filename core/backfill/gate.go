@@ -37,6 +37,7 @@ type moment struct {
 	session int
 	outage  bool // the gateway may have missed messages
 	behind  bool
+	linked  bool
 	waiting []message.ID
 }
 
@@ -63,7 +64,7 @@ func (g *gate) down() {
 
 func (g *gate) now() moment {
 	defer g.lock()()
-	m := moment{session: g.session, outage: g.behind || !g.linked, behind: g.behind}
+	m := moment{session: g.session, outage: g.behind || !g.linked, behind: g.behind, linked: g.linked}
 	for _, h := range g.held {
 		m.waiting = append(m.waiting, h.channel)
 	}

@@ -25,6 +25,7 @@ type lane struct {
 	closed  map[message.ID]time.Time // since when conversations that still have a mark are closed to the bot
 	direct  message.Channel          // the DM, once known
 	start   atomic.Uint64            // the id up to which edits are ignored; see [lane.loadStart]
+	reread  map[message.ID]int       // the session for which an incomplete pass has recovered a conversation's edits
 }
 
 func (l *lane) begin(ctx context.Context) error {
@@ -70,6 +71,7 @@ func (l *lane) run(ctx context.Context) error {
 			return err
 		default:
 			l.gate.openAll(since)
+			clear(l.reread)
 			l.Logger.Debug("backfill complete", "outage", since.outage)
 			// What was held during the pass has been served by it.
 			if needed, wait, failures = l.gate.needed.Next(), period, 0; l.gate.now().behind {

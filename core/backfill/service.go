@@ -77,7 +77,7 @@ func ScopeOf(scope inbox.Scope, name string) string {
 
 func (s *Service) addLane(kind, name string, place message.Place) *lane {
 	l := &lane{Config: s.config, scope: ScopeOf(s.config.Scope, name), name: name, place: place, gate: newGate(s.config)}
-	l.closed = map[message.ID]time.Time{}
+	l.closed, l.reread = map[message.ID]time.Time{}, map[message.ID]int{}
 	l.Logger = l.Logger.With("scope", kind)
 	s.lanes = append(s.lanes, l)
 	return l

@@ -18,8 +18,8 @@ func (p *pass) visit(ctx context.Context, c conversation, since moment) (err err
 	if !known {
 		mark = Mark{Conversation: c.id, Last: p.marks[0].Last}
 	}
-	if since.outage {
-		if err := p.recoverEdits(ctx, c, mark.Last); err != nil {
+	if c.visible || known {
+		if err := p.recoverEdits(ctx, c, mark.Last, since); err != nil {
 			return err
 		}
 	}

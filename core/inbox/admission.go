@@ -108,7 +108,9 @@ func (s Scope) judgeContent(m message.Message, addressed verdict, found findings
 	// Discord blanks text, files and embeds together, but leaves stickers, and perhaps forwards.
 	shown := m.Attachments > 0 || len(extras.Files) > 0 || extras.ExtraText != ""
 	mayBeBlanked := !shown && m.Text == "" && m.Place.Kind == message.InGuild && !slices.Contains(m.Mentions, s.Bot)
-	holdsSomething := shown || len(extras.Stickers) > 0 || extras.Forwarded != nil
+	forward := extras.Forwarded
+	forwards := forward != nil && (!mayBeBlanked || forward.Text != "" || len(forward.Files) > 0)
+	holdsSomething := shown || forwards || len(extras.Stickers) > 0
 	switch {
 	case mayBeBlanked && !found.fetched:
 		return verdict{reason: Undecided, open: whatText}
