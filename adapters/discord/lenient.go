@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"strconv"
@@ -109,7 +110,9 @@ func (r rare[T]) all() []T {
 type wireNonce string
 
 func (n *wireNonce) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*string)(n)) != nil {
+	if data[0] == '"' && bytes.IndexByte(data, '\\') < 0 {
+		*n = wireNonce(data[1 : len(data)-1]) // nearly every message has one, and a second decoder is slow to start
+	} else if json.Unmarshal(data, (*string)(n)) != nil {
 		*n = wireNonce(data)
 	}
 	return nil

@@ -72,7 +72,7 @@ type wireComponent struct {
 }
 
 // extras returns nil for a message that has only text.
-func (w *wireSingle) extras() *message.Extras {
+func (w *wireMessage) extras() *message.Extras {
 	e := message.Extras{Files: w.files(), Forwarded: w.forwarded(), Stickers: w.stickers(), ExtraText: w.extraText()}
 	if e.Files == nil && e.Forwarded == nil && e.Stickers == nil && e.ExtraText == "" {
 		return nil
@@ -81,7 +81,7 @@ func (w *wireSingle) extras() *message.Extras {
 }
 
 // forwarded returns nil if nothing of a forward can be seen, as when Discord has blanked it.
-func (w *wireSingle) forwarded() *message.Forwarded {
+func (w *wireMessage) forwarded() *message.Forwarded {
 	snapshots := w.Snapshots.all()
 	var texts []string
 	var files []message.Attachment

@@ -14,14 +14,8 @@ const (
 	referenceForward = 1
 )
 
-// wireMessage is a message with the one that it quotes.
+// wireMessage reads what decides who may be heard so that a doubt counts against the message.
 type wireMessage struct {
-	wireSingle
-	Quote wireQuote `json:"referenced_message"`
-}
-
-// wireSingle is one message. What decides who may be heard is read so that a doubt counts against it.
-type wireSingle struct {
 	wireContent
 	ID          snowflake          `json:"id"`
 	Channel     snowflake          `json:"channel_id"`
@@ -37,6 +31,7 @@ type wireSingle struct {
 	Edited      instant            `json:"edited_timestamp"`
 	Snapshots   rare[wireSnapshot] `json:"message_snapshots"`
 	Reference   *wireReference     `json:"message_reference"`
+	Quote       wireQuote          `json:"referenced_message"`
 }
 
 type wireReference struct {
@@ -47,26 +42,31 @@ type wireReference struct {
 
 // wireQuote is null if the message was deleted, and absent if Discord did not look.
 type wireQuote struct {
-	single *wireSingle
-	gone   bool
+	message *wireMessage
+	gone    bool
 }
 
 func (q *wireQuote) UnmarshalJSON(data []byte) error {
 	if q.gone = isNull(data); !q.gone {
-		q.single = new(wireSingle)
-		decodeSound(data, q.single)
+		var quoted struct {
+			wireMessage
+			Skipped struct{} `json:"referenced_message"` // hides Quote, so that a chain is not decoded again at each link
+		}
+		decodeSound(data, &quoted)
+		q.message = &quoted.wireMessage
 	}
 	return nil
 }
 
-func (w *wireSingle) complete() bool { return w.ID != 0 && w.Channel != 0 }
+func (w *wireMessage) complete() bool { return w.ID != 0 && w.Channel != 0 }
 
-func (w *wireSingle) isForward() bool {
+func (w *wireMessage) isForward() bool {
 	return len(w.Snapshots.all()) > 0 && w.Type.value != int32(message.Reply) ||
 		w.Reference != nil && w.Reference.Type.value == referenceForward
 }
 
-func (w *wireSingle) message(known *directory) message.Message {
+// unquoted is message without Quoted and QuotedGone.
+func (w *wireMessage) unquoted(known *directory) message.Message {
 	id := message.ID(w.ID)
 	m := message.Message{
 		ID: id, Channel: message.ID(w.Channel), Type: message.Type(w.Type.value), Time: id.Time(), Text: w.Content,
@@ -100,19 +100,19 @@ func (w *wireSingle) message(known *directory) message.Message {
 
 // message leaves out Place, Venue and Nonce, which only the gateway tells.
 func (w *wireMessage) message(known *directory) message.Message {
-	m := w.wireSingle.message(known)
+	m := w.unquoted(known)
 	// Discord also sends null with messages that answer nothing.
 	m.QuotedGone = w.Quote.gone && m.Reference != nil
-	if w.Quote.single == nil || w.isForward() {
+	if w.Quote.message == nil || w.isForward() {
 		return m
 	}
-	single := *w.Quote.single
-	if m.Reference != nil && single.Author.ID != 0 {
-		single.ID = cmp.Or(single.ID, snowflake(m.Reference.Message))
-		single.Channel = cmp.Or(single.Channel, snowflake(m.Reference.Channel))
+	quoted := *w.Quote.message
+	if m.Reference != nil && quoted.Author.ID != 0 {
+		quoted.ID = cmp.Or(quoted.ID, snowflake(m.Reference.Message))
+		quoted.Channel = cmp.Or(quoted.Channel, snowflake(m.Reference.Channel))
 	}
-	if single.Channel = cmp.Or(single.Channel, w.Channel); single.complete() {
-		m.Quoted = new(single.message(known))
+	if quoted.Channel = cmp.Or(quoted.Channel, w.Channel); quoted.complete() {
+		m.Quoted = new(quoted.unquoted(known))
 	}
 	return m
 }
