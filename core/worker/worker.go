@@ -110,7 +110,10 @@ func (w *Worker) assembleReplies() {
 		replies.Alive = w.sharing.member.Alive
 	}
 	w.ledger = reply.NewLedger(replies)
-	w.desk = inbox.Desk{Scope: c.Scope, Log: w.log, History: c.Discord, Ledger: w.ledger, Clock: c.Clock}
+	w.desk = inbox.Desk{
+		Scope: c.Scope, Log: w.log, History: c.Discord, Ledger: w.ledger, Clock: c.Clock,
+		Fetcher: c.Discord, Venues: c.Discord, Downloader: c.Discord,
+	}
 	w.typing = inbox.NewTyping(inbox.TypingConfig{Typist: c.Discord, Ledger: w.ledger, Clock: c.Clock, DiscordClock: c.Discord})
 }
 
@@ -146,8 +149,13 @@ func (w *Worker) Feeds() protocol.Feeds { return w.grants.Feeds(w.feeds) }
 // Trusted streams the unanswered events of trusted people, for an agent that has a shell.
 func (w *Worker) Trusted() protocol.Streamer { return inbox.Trusted{Desk: w.desk, Feed: w.feeds} }
 
-// Tools reads and answers the conversation of an event, under Config.Policy.
-func (w *Worker) Tools() tool.Backend { return w.config.Policy.Guard(w.desk) }
+// Tools reads and answers the conversation of an event, under Config.Policy and the features of
+// Config.Scope. [tool.ReadAttachment] reads files through it.
+func (w *Worker) Tools() tool.Backend {
+	policy := w.config.Policy
+	policy.Features = w.config.Scope.Features
+	return policy.Guard(w.desk)
+}
 
 // Grants keeps the grants of OAuth clients.
 func (w *Worker) Grants() grant.Keeper { return w.grants }
