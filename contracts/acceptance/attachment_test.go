@@ -189,20 +189,22 @@ func TestLargeFilesPassThroughInLittleMemoryAndWithoutTheToken(t *testing.T) {
 	if !measured {
 		return
 	}
-	checkPeaks := func(after string) {
+	checkPeaks := func(after string, mib int) {
 		for name, p := range map[string]*launch.Process{"worker": w.worker, "server": w.server} {
 			_, peak, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid)))(t)), "VmHWM:")
 			var kib int
 			must(fmt.Sscan(peak, &kib))(t)
 			t.Logf("after %s the %s's peak is %d MiB", after, name, kib>>10)
-			assert.Less(t, kib>>10, 150, "the %s, after %s", name, after)
+			assert.Less(t, kib>>10, mib, "the %s, after %s", name, after)
 		}
 	}
-	checkPeaks("90 MiB")
+	checkPeaks("90 MiB", 150)
 
 	image := w.upload(discordtest.Post{Files: fileOf("a.png", pngMagic+strings.Repeat("a", 8<<20-len(pngMagic)))})
+	require.Equal(t, "image", w.readFile(image).held()[0])
+	checkPeaks("the largest image", 150)
 	var calls sync.WaitGroup
-	for range 8 {
+	for range 12 {
 		request := w.request("tools/call", object{"name": attachmentTool, "arguments": image})
 		calls.Go(func() {
 			if _, body := w.do(request); len(body) < 8<<20 {
@@ -211,6 +213,7 @@ func TestLargeFilesPassThroughInLittleMemoryAndWithoutTheToken(t *testing.T) {
 		})
 	}
 	calls.Wait()
-	checkPeaks("8 of the largest images at once")
+	// The SDK copies an image several times in base64, so twelve that did not take turns would need far more.
+	checkPeaks("12 of them at once", 256)
 	assert.Equal(t, "image", w.readFile(image).held()[0], "every seat is free again")
 }

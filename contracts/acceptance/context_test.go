@@ -31,7 +31,8 @@ func (w *world) contextOf(eventID string) (shown shownContext, raw string) {
 	return decode[struct{ StructuredContent shownContext }](w, answer.Result).StructuredContent, string(answer.Result)
 }
 
-func (w *world) chatter(channelID string, n int) {
+// bury pushes what was said n messages back.
+func (w *world) bury(channelID string, n int) {
 	for range n {
 		w.discord.Post(discordtest.Post{ChannelID: channelID, Text: "PRIVATE chatter", Silent: true})
 	}
@@ -42,7 +43,7 @@ func TestTheContextShowsWhatAPersonWouldSee(t *testing.T) {
 	d, channel, tag := w.discord, w.discord.ChannelID, "<@"+w.discord.BotID+"> "
 	d.SetMessageContent(true)
 	old := d.Post(discordtest.Post{ChannelID: channel, Text: "the plan", Files: []discordtest.File{discordtest.Paste("steps")}})
-	w.chatter(channel, 33)
+	w.bury(channel, 33)
 	d.Post(discordtest.Post{ChannelID: channel, Forward: "passed on", StickerNames: []string{"wave"}})
 	alert := discordtest.Embed{Title: "Disk full", Fields: []discordtest.EmbedField{{Name: "host", Value: "db1"}}}
 	d.Post(discordtest.Post{ChannelID: channel, AuthorID: d.AddBot("alerts"), Embeds: []discordtest.Embed{alert}})
@@ -62,7 +63,7 @@ func TestTheContextShowsWhatAPersonWouldSee(t *testing.T) {
 	assert.Equal(t, 1, d.RequestCount(discordtest.GetMessage), "only for the quote")
 
 	d.EditMessage(asked.ID, "never mind")
-	w.chatter(channel, 20)
+	w.bury(channel, 20)
 	require.Equal(t, "sent", w.reply(id, "A full disk.").Status)
 	got, _ = w.contextOf(id)
 	assert.Equal(t, "never mind", got.EventMessage.Text)
@@ -74,7 +75,7 @@ func TestTheContextShowsWhatAPersonWouldSee(t *testing.T) {
 
 	thread := d.AddThread(discordtest.Thread{From: old.ID})
 	for _, between := range []int{0, 25} {
-		w.chatter(thread, between)
+		w.bury(thread, between)
 		got, raw = w.contextOf(w.mention(thread, "and this?"))
 		require.NotNil(t, got.EventMessage.Quoted, raw)
 		assert.Equal(t, "the plan", got.EventMessage.Quoted.Text)

@@ -24,8 +24,8 @@ import (
 
 const askedID = 500
 
-// reader is a desk with one event, and a Discord in which every message that is fetched has a file.
-type reader struct {
+// deskReader is a desk with one event, and a Discord in which every message that is fetched has a file.
+type deskReader struct {
 	*testing.T
 	message.History
 	desk    inbox.Desk
@@ -38,7 +38,7 @@ type reader struct {
 	downloads int
 }
 
-func runReader(t *testing.T, story func(r *reader)) {
+func runDeskReader(t *testing.T, story func(r *deskReader)) {
 	synctest.Test(t, func(t *testing.T) {
 		log, err := event.Open(t.Context(), event.Config{Store: memstore.New(), Clock: clock.System{}, Random: rand.Reader, Capacity: 10})
 		require.NoError(t, err)
@@ -48,30 +48,30 @@ func runReader(t *testing.T, story func(r *reader)) {
 		require.NoError(t, err)
 		_, err = log.AppendAll(t.Context(), []event.Event{e})
 		require.NoError(t, err)
-		r := &reader{T: t, eventID: e.ID}
+		r := &deskReader{T: t, eventID: e.ID}
 		r.desk = inbox.Desk{Scope: scope, Log: log, History: r, Fetcher: r, Downloader: r}
 		story(r)
 	})
 }
 
-func (r *reader) Latest(context.Context, message.ID, int) ([]message.Message, error) {
+func (r *deskReader) Latest(context.Context, message.ID, int) ([]message.Message, error) {
 	return r.page, nil
 }
 
-func (r *reader) Message(_ context.Context, channel, id message.ID) (message.Message, error) {
+func (r *deskReader) Message(_ context.Context, channel, id message.ID) (message.Message, error) {
 	r.fetched = append(r.fetched, message.Reference{Message: id, Channel: channel})
 	files := []message.Attachment{{ID: 7, Size: 2, URL: "signed"}}
 	return message.Message{ID: id, Channel: channel, Text: "fetched", Extras: &message.Extras{Files: files}}, r.fault
 }
 
-func (r *reader) Download(ctx context.Context, _ message.Attachment, _, _ int64) (io.ReadCloser, error) {
+func (r *deskReader) Download(ctx context.Context, _ message.Attachment, _, _ int64) (io.ReadCloser, error) {
 	if r.downloads++; r.hangs {
 		<-ctx.Done()
 	}
 	return io.NopCloser(strings.NewReader("hi")), ctx.Err()
 }
 
-func (r *reader) context() tool.Conversation {
+func (r *deskReader) context() tool.Conversation {
 	conversation, err := r.desk.Context(r.Context(), tool.ContextRequest{EventID: r.eventID})
 	require.NoError(r, err)
 	return conversation
@@ -82,7 +82,7 @@ func pointing(kind message.Type, id, to, channel message.ID) message.Message {
 }
 
 func TestAContextFetchesOnlyWhatItLacksAndOnlyAFewTimes(t *testing.T) {
-	runReader(t, func(r *reader) {
+	runDeskReader(t, func(r *deskReader) {
 		sent, gone := pointing(message.Reply, 502, 1, channelID), pointing(message.Reply, 501, 2, channelID)
 		sent.Quoted, gone.QuotedGone = &message.Message{ID: 1, Text: "sent along"}, true
 		r.page = []message.Message{pointing(message.Reply, 503, askedID, channelID), sent, gone, {ID: askedID, Text: "asked"}}
@@ -105,7 +105,7 @@ func TestAContextFetchesOnlyWhatItLacksAndOnlyAFewTimes(t *testing.T) {
 }
 
 func TestAContextLeavesItsConversationOnlyForTheStartOfItsThread(t *testing.T) {
-	runReader(t, func(r *reader) {
+	runDeskReader(t, func(r *deskReader) {
 		crosspost := pointing(message.Default, 503, 1, 99)
 		crosspost.Quoted = &message.Message{Text: "of another guild"}
 		r.page = []message.Message{
@@ -122,7 +122,7 @@ func TestAContextLeavesItsConversationOnlyForTheStartOfItsThread(t *testing.T) {
 }
 
 func TestOnlyADeletedEventMessageIsNull(t *testing.T) {
-	runReader(t, func(r *reader) {
+	runDeskReader(t, func(r *deskReader) {
 		written := func() string {
 			text, err := json.Marshal(r.context())
 			require.NoError(r, err)
@@ -139,7 +139,7 @@ func TestOnlyADeletedEventMessageIsNull(t *testing.T) {
 }
 
 func TestADownloadThatNeverEndsIsRefusedInTime(t *testing.T) {
-	runReader(t, func(r *reader) {
+	runDeskReader(t, func(r *deskReader) {
 		request := tool.AttachmentRequest{EventID: r.eventID, AttachmentID: " 7 "}
 		piece, err := r.desk.Attachment(r.Context(), request)
 		require.NoError(r, err)
