@@ -20,6 +20,9 @@ import (
 
 var replyTools = map[string]string{tool.DMEvent: "events_dm_reply", tool.MentionEvent: "events_message_reply"}
 
+// onlyText answers a message that has no text, and so nothing to give to the command.
+const onlyText = "I can read only text, and that message has none. Please type it, or paste it in shorter pieces."
+
 // answerer replies to each message with the output of the command.
 type answerer struct {
 	options
@@ -70,6 +73,10 @@ func (a answerer) compose(ctx context.Context, e entry) (string, error) {
 	// The event's own name decides, since it may have been stored under other flags.
 	if author := envelope.Data.Author; (e.name != tool.DMEvent || len(a.authors) > 0) && !slices.Contains(a.authors, author) {
 		return "", fmt.Errorf("its author, %v, is not in --allow-author", author)
+	}
+	if strings.TrimSpace(envelope.Data.Text) == "" {
+		log.Printf("%q has no text, so the command is not run", e.id)
+		return onlyText, nil
 	}
 	output, err := runCommand(ctx, a.exec, envelope.Data.Text, a.timeout)
 	if err != nil {
