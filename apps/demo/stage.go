@@ -66,7 +66,7 @@ func (s *stage) start(ctx context.Context, app string, settings []string, args .
 	if err := launch.Build(ctx, "apps/"+app, binary); err != nil {
 		return nil, err
 	}
-	settings = append(settings, "MCP_EVENTS_OWNER=demo", "MCP_EVENTS_STATE_DIR="+filepath.Join(s.dir, "state"))
+	settings = append(settings, "MCP_EVENTS_OWNER=demo", "MCP_EVENTS_FEATURES=all", "MCP_EVENTS_STATE_DIR="+filepath.Join(s.dir, "state"))
 	process, err := launch.Start(launch.Command(s.dir, binary, settings, args...))
 	if err == nil {
 		s.cleanups = append(s.cleanups, func() { process.Stop(context.Background()) })

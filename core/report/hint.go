@@ -5,6 +5,8 @@ import "github.com/earshot-mcp/earshot/core/inbox"
 // Hint says why such a message is not an event, and what would make it one.
 func Hint(reason inbox.Reason) string { return hints[reason] }
 
+const withFollowups = "with followups in MCP_EVENTS_FEATURES"
+
 var hints = map[inbox.Reason]string{
 	inbox.BotAuthor:       "written by another bot; only people count",
 	inbox.WebhookAuthor:   "posted by a webhook; only people count",
@@ -14,11 +16,12 @@ var hints = map[inbox.Reason]string{
 	inbox.OtherGuild:      "written in a guild that MCP_EVENTS_GUILD_ID does not name",
 	inbox.UnknownPlace:    "Discord would not say where it was written; run earshot-worker doctor",
 	inbox.NotMentioned:    "talk in the guild that did not tag the bot",
-	inbox.BotRoleMention:  "it tagged the bot's role; in the list after @, pick the bot itself",
+	inbox.BotRoleMention:  "it tagged the bot's role, which counts only from a trusted person, " + withFollowups + "; after @, pick the bot itself",
 	inbox.EveryoneMention: "@everyone and @here do not count; tag the bot",
-	inbox.ReplyPing:       "the ping of a reply does not count; tag the bot in the text",
+	inbox.ReplyPing:       "a reply to the bot counts only from a trusted person, " + withFollowups + "; tag the bot in the text",
 	inbox.AuthorNotListed: "its author is not in MCP_EVENTS_MENTION_AUTHOR_IDS",
-	inbox.BlankText:       "an upload, voice note, sticker or forward without text; add some words",
+	inbox.BlankText:       "it has no text; an upload, voice note, sticker, poll or forward counts by itself only with media in MCP_EVENTS_FEATURES",
+	inbox.ContentWithheld: "Discord withheld its text; turn on Message Content Intent on the Bot page of the developer portal and restart the worker, or tag the bot",
 	inbox.GuestRate:       "a member tagged the bot more than 20 times in a minute",
 	inbox.GuestShare:      "a member's mentions fill a twentieth of the store; raise MCP_EVENTS_MAX_RECORDS",
 	inbox.GuestsShare:     "members' mentions fill half of the store; raise MCP_EVENTS_MAX_RECORDS",

@@ -6,6 +6,7 @@ package report
 import (
 	"time"
 
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/feed"
 	"github.com/earshot-mcp/earshot/core/inbox"
 )
@@ -45,6 +46,7 @@ type Worker struct {
 	Run      string               `json:"run"`
 	Version  string               `json:"version"`
 	Host     string               `json:"host"`
+	Features feature.Set          `json:"features"`
 	Stopped  time.Time            `json:"stopped,omitzero"`
 	Cause    string               `json:"cause,omitempty"` // of a stop that nobody asked for
 	Started  time.Time            `json:"started"`

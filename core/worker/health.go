@@ -35,7 +35,7 @@ func (w *Worker) Report() report.Worker {
 	return report.Worker{
 		Run: w.config.Name, Version: w.config.Version, Host: w.config.Host, Started: w.started,
 		Gateway: w.gateway(), Refusals: w.inbox.Refusals(), Streams: w.feeds.Readers(), Unsaved: w.tracker.Unsaved(),
-		Trouble: w.troubles.worst(),
+		Trouble: w.troubles.worst(), Features: w.config.Scope.Features,
 	}
 }
 

@@ -139,6 +139,7 @@ func (e *entrant) command(binary string, settings []string, args ...string) *exe
 		"MCP_EVENTS_AUTHOR_ID=" + e.feed.AuthorID, "MCP_EVENTS_GUILD_ID=" + e.feed.GuildID, "DISCORD_MCP_ACCESS_TOKEN=" + bearer,
 		"MCP_EVENTS_OWNER=bench", "MCP_EVENTS_STATE_DIR=" + filepath.Join(e.home, "state"), "MCP_EVENTS_DATABASE_URL=" + e.database,
 		"MCP_EVENTS_ALLOW_INSECURE_LOCALHOST=true", "MCP_EVENTS_MAX_RECORDS=10000000", "MCP_EVENTS_MAX_RECIPIENTS=50",
+		"MCP_EVENTS_FEATURES=all",
 	}, settings...), args...)
 }
 

@@ -28,7 +28,7 @@ type eventsCommand struct {
 type eventsListCommand struct {
 	show.Flags
 	Limit int  `default:"20" help:"How many to list, up to 1000."`
-	Text  bool `help:"Show message text."`
+	Text  bool `help:"Show message text, and the names of files."`
 }
 
 func (command eventsListCommand) Run(ctx context.Context, cli *cli) error {
@@ -62,7 +62,7 @@ func (command eventsListCommand) describe(page *show.Page, events []operator.Eve
 		if e.Reply != nil {
 			answer = partCell(e.Reply.State)
 		}
-		rows = append(rows, []show.Cell{show.Plain("%s", e.ID), when, show.Plain("%s", e.Author), deliveryCell(e), answer, show.Plain("%s", e.Text)})
+		rows = append(rows, []show.Cell{show.Plain("%s", e.ID), when, show.Plain("%s", e.Author), deliveryCell(e), answer, contentCell(e)})
 	}
 	page.Table(header, rows)
 }
@@ -119,7 +119,7 @@ var outcomes = []struct {
 type eventsShowCommand struct {
 	show.Flags
 	ID   string `arg:"" help:"An eventId, or the id of a Discord message."`
-	Text bool   `help:"Show the text of the message and of the reply."`
+	Text bool   `help:"Show the text of the message and of the reply, and the names of files."`
 }
 
 func (eventsShowCommand) Help() string {
@@ -145,8 +145,14 @@ func describeMessage(page *show.Page, e operator.Event) {
 		{show.Plain("recorded"), show.Plain("%s (%s)", e.Recorded.Local().Format(time.RFC3339), show.When(e.Recorded))},
 		{show.Plain("link"), show.Plain("%s", e.Link)},
 	}
+	if e.Trigger != "" {
+		rows = append(rows, []show.Cell{show.Plain("trigger"), show.Plain("%s", e.Trigger)})
+	}
 	if e.Text != "" {
 		rows = append(rows, []show.Cell{show.Plain("text"), show.Plain("%s", e.Text)})
+	}
+	for _, x := range extrasOf(e.Extras) {
+		rows = append(rows, []show.Cell{show.Plain("%s", x.kind), show.Plain("%s", x.words)})
 	}
 	page.Table(nil, rows)
 	if !e.Authorized {

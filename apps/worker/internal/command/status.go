@@ -93,6 +93,7 @@ func workerRows(s operator.Status) (rows [][]show.Cell) {
 	}
 	for _, w := range s.Workers {
 		row("Worker", show.Good("running on %s, started %s, version %s", w.Host, show.When(w.Started), w.Version))
+		row("Features", show.Plain("%s", cmp.Or(strings.Join(w.Features.Names(), ", "), "none")))
 		if t := w.Trouble; t.Condition != "" {
 			row("Trouble", show.Bad("the store is %s, noticed %s (%s); %s", t.Condition, show.When(t.Since), t.Cause,
 				cmp.Or(t.Condition.Fix(), "run `"+program.Name()+" doctor`")))

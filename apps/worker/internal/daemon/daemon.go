@@ -41,7 +41,7 @@ func run(ctx context.Context, c config.Config, logger *slog.Logger) error {
 		return program.Lasting(err)
 	}
 	defer dir.Close()
-	monitor := newMonitor()
+	monitor := newMonitor(c)
 	stopMonitor, err := monitor.start(c, dir, logger)
 	if err != nil {
 		return err

@@ -31,11 +31,12 @@ type monitor struct {
 	trouble atomic.Pointer[report.Trouble] // what holds up the start, if the store has told
 }
 
-func newMonitor() *monitor {
+func newMonitor(c config.Config) *monitor {
 	host, _ := os.Hostname() // it only tells workers apart
 	now := time.Now()
 	return &monitor{metrics: metrics.New(), self: report.Worker{
-		Version: program.Version(), Host: host, Started: now, Gateway: report.Gateway{State: report.Down, Since: now},
+		Version: program.Version(), Host: host, Features: c.Scope.Features,
+		Started: now, Gateway: report.Gateway{State: report.Down, Since: now},
 	}}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
 	"github.com/earshot-mcp/earshot/core/grant"
+	"github.com/earshot-mcp/earshot/core/tool"
 )
 
 func (r *Report) settings(source config.Source, serverFile string) (c config.Config, valid bool) {
@@ -30,10 +31,11 @@ func (r *Report) settings(source config.Source, serverFile string) (c config.Con
 	}
 	r.check("settings file").privateFile(path, c.Token, c.DatabaseURL, c.EncryptionKey)
 	if reader, err := settings.Load(source.EnvFile, "worker.env"); err == nil {
-		r.check("settings").surprises(reader, path)
+		r.check("settings").surprises(reader, reader.Policy(), path)
 		r.secretFiles(reader, "DISCORD_TOKEN", "MCP_EVENTS_DATABASE_URL", "MCP_EVENTS_ENCRYPTION_KEY")
 	}
 	if err == nil {
+		r.features(c.Scope.Features, path)
 		r.serverSettings(c, cmp.Or(serverFile, filepath.Join(filepath.Dir(path), "server.env")))
 	}
 	return c, err == nil
@@ -48,11 +50,11 @@ func (c check) wrongSettings(err error, fix string) {
 }
 
 // surprises notes what is valid, and may yet be why a message is not answered.
-func (c check) surprises(reader *settings.Reader, path string) {
+func (c check) surprises(reader *settings.Reader, policy tool.Policy, path string) {
 	for _, name := range reader.Unknown() {
 		c.note(name+" is not a setting of Earshot, so it has no effect", "correct or remove it in "+path)
 	}
-	if reader.Policy().Preview {
+	if policy.Preview {
 		c.note("MCP_WRITE_MODE is preview, so no reply is sent", "unset it, unless that is meant")
 	}
 }
@@ -102,12 +104,13 @@ func (r *Report) serverSettings(c config.Config, path string) {
 	_ = file.Close()
 	reader, err := settings.Load(path, "")
 	var link settings.Link
+	var policy tool.Policy
 	if err == nil {
-		link = reader.Link()
+		link, policy = reader.Link(), reader.Policy()
 		if bot := reader.ID("DISCORD_EXPECTED_BOT_ID"); bot != 0 && bot != c.Scope.Bot {
 			reader.Wrong("DISCORD_EXPECTED_BOT_ID", "is not the worker's bot, %s, so the server's calls are refused", c.Scope.Bot)
 		}
-		check.surprises(reader, path)
+		check.surprises(reader, policy, path)
 		if token := reader.Text("DISCORD_MCP_ACCESS_TOKEN"); token != "" && utf8.RuneCountInString(token) < settings.MinTokenLength {
 			reader.Wrong("DISCORD_MCP_ACCESS_TOKEN", "has fewer than %d characters, so the server refuses to serve HTTP", settings.MinTokenLength)
 		}
@@ -129,6 +132,7 @@ func (r *Report) serverSettings(c config.Config, path string) {
 	if link.Owner == c.Owner && link.Socket == c.Socket {
 		check.pass("owner and socket agree with the worker's")
 	}
+	r.sameFeatures(c.Scope.Features, "the server", policy.Features, "give MCP_EVENTS_FEATURES the same value in "+path)
 	r.check("settings file").privateFile(path, reader.Text("DISCORD_MCP_ACCESS_TOKEN"))
 	r.secretFiles(reader, "DISCORD_MCP_ACCESS_TOKEN")
 }

@@ -57,6 +57,9 @@ func (r *Report) socket(ctx context.Context, c config.Config) {
 	}
 	check.pass("a worker answers at %s", c.Socket)
 	r.worker(ctx, c.StateDir)
+	if live, err := admin.Ask(ctx, c.StateDir); err == nil { // the worker check has reported any error
+		r.sameFeatures(c.Scope.Features, "the running worker", live.Features, "restart it, and see that its environment sets no other MCP_EVENTS_FEATURES")
+	}
 }
 
 // worker asks the running worker about the gateway, which doctor itself does not open.

@@ -24,19 +24,21 @@ import (
 
 // Event is what became of one message, or a gap in the log.
 type Event struct {
-	ID         string     `json:"eventId,omitempty"`
-	Gap        bool       `json:"gap,omitempty"`
-	Name       string     `json:"name"`
-	Written    time.Time  `json:"timestamp"`
-	Recorded   time.Time  `json:"recorded"`
-	Author     message.ID `json:"author_id,omitzero"`
-	Link       string     `json:"link,omitempty"`
-	Authorized bool       `json:"authorized"` // by today's settings
-	Text       string     `json:"text,omitempty"`
-	Deliveries []Delivery `json:"deliveries"`
-	Taken      bool       `json:"taken"` // by any agent
-	TakenBy    []feed.Way `json:"taken_by,omitempty"`
-	Reply      *Reply     `json:"reply"`
+	ID              string        `json:"eventId,omitempty"`
+	Gap             bool          `json:"gap,omitempty"`
+	Name            string        `json:"name"`
+	Written         time.Time     `json:"timestamp"`
+	Recorded        time.Time     `json:"recorded"`
+	Author          message.ID    `json:"author_id,omitzero"`
+	Link            string        `json:"link,omitempty"`
+	Authorized      bool          `json:"authorized"` // by today's settings
+	Text            string        `json:"text,omitempty"`
+	Trigger         inbox.Trigger `json:"trigger,omitempty"`
+	*message.Extras               // like Text, only on request
+	Deliveries      []Delivery    `json:"deliveries"`
+	Taken           bool          `json:"taken"` // by any agent
+	TakenBy         []feed.Way    `json:"taken_by,omitempty"`
+	Reply           *Reply        `json:"reply"`
 }
 
 // Feeds returns the ways, other than a webhook, by which agents got the event.
@@ -131,8 +133,9 @@ func (o *Installation) describeEvent(ctx context.Context, entry event.Entry, kno
 		return e, err
 	}
 	e.Author, e.Link = payload.Author, link(payload.Guild, payload.Channel, payload.Message)
+	e.Trigger = payload.Trigger
 	if withText = withText && e.Authorized; withText {
-		e.Text = payload.Text
+		e.Text, e.Extras = payload.Text, payload.Extras
 	}
 
 	e.Taken, e.TakenBy = known.trail.Taken.Has(entry.Position), known.trail.TakenBy(entry.Position)

@@ -29,6 +29,7 @@ type Status struct {
 	Running      bool            `json:"running"`
 	Gateway      report.Link     `json:"gateway"`
 	Workers      []report.Worker `json:"workers"`
+	Features     []string        `json:"features"` // of the first worker that runs
 	LastBackfill time.Time       `json:"last_backfill,omitzero"`
 	Store        string          `json:"store"`
 	Events       int             `json:"events"`
@@ -84,6 +85,10 @@ func (o *Installation) Status(ctx context.Context) (s Status, err error) {
 	s = Status{
 		Running: crew.Running, Gateway: report.Down, Workers: crew.Workers, Store: store.Of(o.Config).String(), Events: bounds.Events, Capacity: o.Config.MaxRecords,
 		NearlyFull: report.NearlyFull(bounds.Events, o.Config.MaxRecords), Refusals: crew.Refusals(), Hints: map[inbox.Reason]string{},
+		Features: []string{},
+	}
+	if crew.Running {
+		s.Features = append(s.Features, crew.Workers[0].Features.Names()...)
 	}
 	for i, w := range crew.Workers {
 		if s.Streams += len(w.Streams); i == 0 {

@@ -20,6 +20,7 @@ const (
 	botID         = "DISCORD_EXPECTED_BOT_ID"
 	authorID      = "MCP_EVENTS_AUTHOR_ID"
 	guildID       = "MCP_EVENTS_GUILD_ID"
+	features      = "MCP_EVENTS_FEATURES"
 	socketPath    = "MCP_EVENTS_SOCKET"
 	apiURL        = "DISCORD_API_URL"
 	publicURL     = "MCP_PUBLIC_URL"
@@ -124,6 +125,9 @@ func (f folder) setLocal(o Options) error {
 			delete(file.values, socketPath)
 		}
 		file.values[owner], file.values[stateDir] = name, state
+		if !file.existed { // an installation that exists gains no reach unasked
+			file.values[features] = "all"
+		}
 		if _, err := file.text(); err != nil {
 			return err
 		}

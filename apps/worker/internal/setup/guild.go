@@ -16,20 +16,19 @@ const (
 	noGuild = "none"
 	// leastPermissions lets the bot hear a mention, read around it and answer it.
 	leastPermissions = message.ViewChannel | message.SendMessages | message.ReadHistory | message.SendInThreads
+
+	contentAdvice = "Note: to go on in a thread without tagging the bot, tag its role, or reply with the ping off, " +
+		"turn on Message Content Intent on the Bot page of the developer portal."
 )
 
 // invite prints the bot's invite link, and returns it.
-func (b bot) invite(ctx context.Context, c *console) (string, error) {
-	application, err := patiently(ctx, b.client.ApplicationID)
-	if err != nil {
-		return "", fmt.Errorf("find the bot's application: %w", err)
-	}
+func (b bot) invite(c *console, application message.ID) string {
 	link := fmt.Sprintf("https://discord.com/oauth2/authorize?client_id=%s&scope=bot&permissions=%d", application, leastPermissions)
 	c.say("The bot is %s (%s).", b.Name, b.ID)
 	c.say("")
 	c.say("Discord allows DMs only between accounts that share a guild. To invite the bot to one of yours, open:")
 	c.say("  %s", link)
-	return link, nil
+	return link
 }
 
 // chooseGuild returns the guild in which mentions count, or zero. The present one is the default.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/apps/worker/internal/show"
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
@@ -93,9 +94,11 @@ func run(ctx context.Context, o Options, c *console) (Result, error) {
 		return Result{}, err
 	}
 	r := Result{WorkerFile: f.worker.path, ServerFile: f.server.path, Bot: b.ID}
-	if r.Invite, err = b.invite(ctx, c); err != nil {
-		return Result{}, err
+	application, err := patiently(ctx, b.client.Application)
+	if err != nil {
+		return Result{}, fmt.Errorf("find the bot's application: %w", err)
 	}
+	r.Invite = b.invite(c, application.ID)
 	if r.Guild, err = b.chooseGuild(ctx, c, o.Guild, f.worker.id(guildID)); err != nil {
 		return Result{}, err
 	}
@@ -112,6 +115,9 @@ func run(ctx context.Context, o Options, c *console) (Result, error) {
 	}
 	f.warnOfEnvironment(c)
 	f.warnOfStore(c, before)
+	if on, _ := feature.Parse(f.worker.values[features]); r.Guild != 0 && on.Has(feature.Followups) && !application.MessageContent {
+		c.say("%s", contentAdvice)
+	}
 	r.Host = h.name
 	r.Next, err = h.nextSteps(f)
 	return r, err
