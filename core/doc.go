@@ -96,6 +96,10 @@ Package inbox is the source of Discord's events. It checks each message against 
 says whose DMs and which mentions count, and appends those that do. The event's id comes from the
 message's id, so a message that is seen twice is recorded once.
 
+The scope's features (package feature) admit more. Media admits a message without text, and lets an agent
+read files. Followups admits a trusted person's replies to the bot, tags of its role and talk in a thread.
+An event describes files and keeps a forward apart from the text, but holds no file's bytes and no URL.
+
 Discord's gateway is fast, but misses messages during an outage. Package backfill therefore keeps a mark
 in each conversation, and reads Discord's history forward from it. A mark moves only after what was read
 is committed. What cannot be recovered becomes a gap.
