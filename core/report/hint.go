@@ -15,6 +15,7 @@ var hints = map[inbox.Reason]string{
 	inbox.OtherAuthor:     "a DM from somebody else; if it was yours, correct MCP_EVENTS_AUTHOR_ID",
 	inbox.OtherGuild:      "written in a guild that MCP_EVENTS_GUILD_ID does not name",
 	inbox.UnknownPlace:    "Discord would not say where it was written; run earshot-worker doctor",
+	inbox.Undecided:       "it may have been a follow-up, but Discord refused the lookup that would tell; run earshot-worker doctor, or tag the bot",
 	inbox.NotMentioned:    "talk in the guild that did not tag the bot",
 	inbox.BotRoleMention:  "it tagged the bot's role, which counts only from a trusted person, " + withFollowups + "; after @, pick the bot itself",
 	inbox.EveryoneMention: "@everyone and @here do not count; tag the bot",

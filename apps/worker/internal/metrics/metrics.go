@@ -89,3 +89,8 @@ func (t tools) Reply(ctx context.Context, request tool.ReplyRequest) (tool.Recei
 	t.replies.WithLabelValues(status).Inc()
 	return receipt, err
 }
+
+// Attachment implements [tool.AttachmentReader], which embedding the Backend does not pass on.
+func (t tools) Attachment(ctx context.Context, request tool.AttachmentRequest) (tool.Piece, error) {
+	return tool.ReadAttachment(ctx, t.Backend, request)
+}
