@@ -20,9 +20,15 @@ func TestADMIsDeliveredReadAndAnswered(t *testing.T) {
 	hook := agent.expect("discord_dm_" + dm.ID)
 	assert.Equal(t, hook.EventID, hook.header.Get("webhook-id"))
 	assert.NotEmpty(t, hook.Data["author_name"])
+	var files []any
+	for i, id := range w.discord.AttachmentIDs(dm.ID) {
+		name := fmt.Sprintf("upload-%d.png", i+1)
+		files = append(files, object{"id": id, "filename": name, "content_type": "image/png", "size": 1024.0})
+	}
 	assert.Equal(t, object{
 		"message_id": dm.ID, "channel_id": dm.ChannelID, "author_id": dm.AuthorID, "author_name": hook.Data["author_name"],
 		"timestamp": dm.Time.UTC().Format("2006-01-02T15:04:05.000Z"), "text": text, "reply_reference": nil, "attachment_count": 2.0,
+		"attachments": files,
 	}, hook.Data)
 
 	context := w.tool("events_dm_context", object{"event_id": hook.EventID})
