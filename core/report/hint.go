@@ -21,7 +21,7 @@ var hints = map[inbox.Reason]string{
 	inbox.EveryoneMention: "@everyone and @here do not count; tag the bot",
 	inbox.ReplyPing:       "a reply to the bot counts only from a trusted person, " + withFollowups + "; tag the bot in the text",
 	inbox.AuthorNotListed: "its author is not in MCP_EVENTS_MENTION_AUTHOR_IDS",
-	inbox.BlankText:       "it has no text; an upload, voice note, sticker, poll or forward counts by itself only with media in MCP_EVENTS_FEATURES",
+	inbox.BlankText:       "it has no text; add some words, or have media in MCP_EVENTS_FEATURES for an upload, voice note, sticker, poll or forward to count",
 	inbox.ContentWithheld: "Discord withheld its text; turn on Message Content Intent on the Bot page of the developer portal and restart the worker, or tag the bot",
 	inbox.GuestRate:       "a member tagged the bot more than 20 times in a minute",
 	inbox.GuestShare:      "a member's mentions fill a twentieth of the store; raise MCP_EVENTS_MAX_RECORDS",
