@@ -39,7 +39,9 @@ func (c *Client) Application(ctx context.Context) (Application, error) {
 	if wire.ID == 0 {
 		return Application{}, unreadable()
 	}
-	return Application{ID: wire.ID, MessageContent: wire.Flags&contentFlags != 0}, nil
+	allowed := wire.Flags&contentFlags != 0
+	c.lacksContent.Store(!allowed)
+	return Application{ID: wire.ID, MessageContent: allowed}, nil
 }
 
 // ApplicationID returns the id that an invite link names. An old bot has another id than its application.

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -48,6 +49,7 @@ type Client struct {
 	blocks        blocks
 	skew          message.Skew
 	directory     directory
+	lacksContent  atomic.Bool // the switch for Message Content was off at the latest look
 
 	tokenGood   context.Context // ends when Discord refuses the token
 	refuseToken context.CancelFunc

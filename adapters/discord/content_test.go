@@ -47,6 +47,18 @@ func TestMessageContentIsAskedForOnlyWhereItIsAllowed(t *testing.T) {
 	}
 }
 
+func TestAFetchedMessageSaysThatItMayBeBlanked(t *testing.T) {
+	for _, allowed := range []bool{true, false} {
+		w := newWorld(t, discordtest.Options{MessageContent: allowed})
+		e := w.connect(func(l *Listener) { l.Content = true })
+		w.Post(discordtest.Post{ChannelID: w.ChannelID, Stickers: 1})
+		live := next(w, e.messages)
+		fetched, err := w.client.Message(t.Context(), live.Channel, live.ID)
+		require.NoError(t, err)
+		require.Equal(t, !allowed, fetched.Blanked)
+	}
+}
+
 func TestEditsArriveWholeOrPartial(t *testing.T) {
 	w := newWorld(t, discordtest.Options{})
 	posted := w.DM("before")

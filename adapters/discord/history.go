@@ -85,5 +85,7 @@ func (c *Client) decodeFetched(data []byte, channel message.ID) message.Message 
 	var w wireMessage
 	decodeSound(data, &w)
 	w.Channel = cmp.Or(w.Channel, snowflake(channel))
-	return w.message(&c.directory)
+	m := w.message(&c.directory)
+	m.Blanked = m.Text == "" && c.lacksContent.Load()
+	return m
 }

@@ -235,6 +235,20 @@ func TestABlankedFollowUpIsFetchedOnce(t *testing.T) {
 	})
 }
 
+func TestAStickerIsNoEventWhereItsWordsMayBeWithheld(t *testing.T) {
+	runFollowups(t, func(in *intake) {
+		in.scope.Features |= feature.Media
+		in.start()
+		sticker := func(m *message.Message) { m.Extras = &message.Extras{Stickers: []string{"wave"}} }
+		in.hear(in.talk(channelID, authorID, "", tagsRole, sticker, func(m *message.Message) { m.Blanked = true }))
+		pass(5 * time.Minute)
+		in.expect()
+		require.Equal(in, 1, in.inbox.Refusals()[inbox.ContentWithheld])
+		in.hear(in.talk(channelID, authorID, "", tagsRole, sticker))
+		in.expect("")
+	})
+}
+
 func TestALookupThatFailsIsAGapOrIsLeftToTheNextPass(t *testing.T) {
 	runFollowups(t, func(in *intake) {
 		in.start()

@@ -114,10 +114,10 @@ func (s Scope) judgeContent(m message.Message, addressed verdict, found findings
 	switch {
 	case mayBeBlanked && !found.fetched:
 		return verdict{reason: Undecided, open: whatText}
+	case mayBeBlanked && (m.Blanked || !holdsSomething):
+		return verdict{reason: ContentWithheld}
 	case holdsSomething && s.Features.Has(feature.Media):
 		return addressed
-	case mayBeBlanked && !holdsSomething:
-		return verdict{reason: ContentWithheld}
 	}
 	return verdict{reason: BlankText}
 }

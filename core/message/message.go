@@ -41,6 +41,9 @@ type Message struct {
 
 	Extras *Extras   // nil if it has only text
 	Edited time.Time // zero if it never was
+	// Blanked says that REST showed no text to an application that is known to lack Message Content.
+	// The message may have some all the same, beside a sticker or a forward.
+	Blanked bool
 	// TagsOtherRole says that mention_roles holds a role that is not the bot's own.
 	TagsOtherRole bool
 	// Quoted is the message that this one answers, or that a ThreadStarter stands for, if Discord sent it along.
