@@ -39,10 +39,26 @@ func TestOnlyAFreshEditOfAYoungMessageIsAnEvent(t *testing.T) {
 		in.hearEdit(in.editTagIn(young))
 		stale = in.editTagIn(stale)
 		pass(10 * time.Minute)
+		in.hear(in.talk(channelID, authorID, "chatter"))
 		in.hearEdit(stale) // as when it is pinned
 		pass(30 * time.Minute)
 		in.hearEdit(in.editTagIn(old))
 		in.expect("young")
+	})
+}
+
+func TestAnEditThatHasWaitedOutAFreezeIsAGap(t *testing.T) {
+	runFollowups(t, func(in *intake) {
+		in.start()
+		forgot, recorded := in.talk(channelID, authorID, "forgot"), in.talk(channelID, authorID, "recorded")
+		pass(6 * time.Minute)
+		in.hearEdit(in.editTagIn(recorded))
+		forgot, recorded = in.editTagIn(forgot), in.editTagIn(recorded)
+		pass(10 * time.Minute)
+		in.hearEdit(recorded)
+		in.expect("recorded")
+		in.hearEdit(forgot)
+		in.expect("recorded", "gap")
 	})
 }
 

@@ -25,10 +25,13 @@ func (s *Service) OfferEdit(ctx context.Context, m message.Message, partial bool
 	if lostAt := s.lostAt.Load(); lostAt != nil { // a session that resumes is bringing what it missed
 		heardUntil = *lostAt
 	}
-	if !editedSince(m, heardUntil.Add(-editDelay)) {
+	// The clock cannot tell the pin of an old edit from an edit that has waited out a freeze, and it may be wrong.
+	// Only what the gateway has told since proves that an update is no news.
+	fresh := editedSince(m, heardUntil.Add(-editDelay))
+	if !fresh && !editedSince(m, message.ID(s.told.Load()).Time().Add(-editDelay)) {
 		return
 	}
-	a := inbox.Arrival{Message: m, Edit: true, Partial: partial}
+	a := inbox.Arrival{Message: m, Edit: true, Partial: partial, Late: !fresh}
 	if l := s.route(ctx, &a); l != nil && m.ID > message.ID(l.start.Load()) {
 		l.gate.offer(ctx, a)
 	}

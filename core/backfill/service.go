@@ -44,6 +44,7 @@ type Service struct {
 	dm, guild *lane
 	lanes     []*lane
 	lostAt    atomic.Pointer[time.Time] // on Discord's clock; nil while the gateway has its link
+	told      atomic.Uint64             // the id of the session's latest message, or of its beginning
 }
 
 // Open returns a Service. Call it before the gateway connects: on the first start it stores marks at now.
@@ -86,6 +87,9 @@ func (s *Service) addLane(kind, name string, place message.Place) *lane {
 // Up says that the gateway is connected. It comes before any message of a new session.
 func (s *Service) Up(resumed bool) {
 	s.lostAt.Store(nil)
+	if !resumed {
+		s.told.Store(uint64(message.IDBefore(s.config.Discord.Now())))
+	}
 	for _, l := range s.lanes {
 		l.gate.up(resumed)
 	}
@@ -101,6 +105,7 @@ func (s *Service) Down() {
 
 // Offer passes a live message to the inbox, after what was missed before it in its conversation.
 func (s *Service) Offer(ctx context.Context, m message.Message) {
+	s.told.Store(uint64(m.ID))
 	a := inbox.Arrival{Message: m}
 	if l := s.route(ctx, &a); l != nil {
 		l.gate.offer(ctx, a)

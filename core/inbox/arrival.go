@@ -10,10 +10,12 @@ import (
 // Arrival is a message on its way to the inbox, as it was written or after an edit.
 type Arrival struct {
 	message.Message
-	// Edit says that an edit brings it. Whoever offers one has checked that the edit is recent enough.
+	// Edit says that an edit brings it. Whoever offers one has checked how recent it is.
 	Edit bool
 	// Partial says that the edit told only ID, Channel, Edited and perhaps Place.
 	Partial bool
+	// Late says that the edit is too old to make an event, but may be news. If it would have made one, that is a gap.
+	Late bool
 }
 
 func asWritten(messages []message.Message) []Arrival {
@@ -64,4 +66,20 @@ func (in *Inbox) closedToEdits(ctx context.Context, id message.ID) (bool, error)
 		}
 	}
 	return false, nil
+}
+
+// reportLate leaves out the candidates that late edits have brought, and records a gap for each.
+func (in *Inbox) reportLate(ctx context.Context, candidates []candidate) ([]candidate, error) {
+	kept := candidates[:0]
+	for _, c := range candidates {
+		if !c.Late {
+			kept = append(kept, c)
+			continue
+		}
+		if err := in.Gap(ctx, c.event.Name); err != nil {
+			return nil, err
+		}
+		in.config.Logger.Warn("gap recorded", "message", c.ID, "channel", c.Channel, "reason", "an edit came too late to count")
+	}
+	return kept, nil
 }

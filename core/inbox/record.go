@@ -100,7 +100,9 @@ func (in *Inbox) record(ctx context.Context, arrivals []Arrival, fromHistory boo
 
 // keep commits the candidates that are wanted, within their quota and in order.
 func (in *Inbox) keep(ctx context.Context, candidates []candidate, fromHistory bool) (tooOld bool, err error) {
-	candidates, err = in.wanted(ctx, candidates, fromHistory)
+	if candidates, err = in.wanted(ctx, candidates, fromHistory); err == nil {
+		candidates, err = in.reportLate(ctx, candidates)
+	}
 	if err != nil || len(candidates) == 0 {
 		return false, err
 	}
