@@ -1,12 +1,12 @@
 package simulation
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/message"
-	"github.com/earshot-mcp/earshot/core/tool"
 )
 
 // discord is two DMs and a guild. It takes no notice of nonces, so any repeated send shows.
@@ -21,21 +21,30 @@ type discord struct {
 	cutUntil     time.Time
 	blockedUntil time.Time // by the edge network
 
-	access     map[message.ID]*access // by channel; its threads share it
-	archivings map[message.ID][]archiving
-	surveys    []time.Time // when workers were told their permissions
+	access       map[message.ID]*access // by channel; its threads share it
+	archivings   map[message.ID][]archiving
+	failedLookup time.Time   // when a question about a message or a channel last went unanswered
+	surveys      []time.Time // when workers were told their permissions
 }
 
 // said is a message, and what the model knows of it.
 type said struct {
 	message.Message
 	at      time.Time
-	name    string // of the event that it must become, if it is authorized
+	name    string // of the event that it may become, if it is authorized; see due
 	dropped bool   // by the gateway, within a session
 	deleted bool
 	unseen  bool    // the bot could not view its channel when it was written
 	logged  []*node // more than one after a restore
 	replies []*said
+
+	forms      []form // of a person's message, the first one first
+	edit       *edit
+	offered    bool        // a worker may have been shown it in a way that counts
+	read       time.Time   // when history last showed it as one that counts
+	late       bool        // a worker got its edit only when that was, by its clock, no longer fresh
+	passedOver bool        // history showed it before it counted
+	unsettled  []time.Time // when workers gave up a lookup that it needed to judge it
 }
 
 func newDiscord(w *world) *discord {
@@ -45,8 +54,10 @@ func newDiscord(w *world) *discord {
 	}
 }
 
-func (d *discord) newID() message.ID {
-	d.lastID = max(d.lastID, message.IDBefore(time.Now())) + 1
+func (d *discord) newID() message.ID { return d.idAt(time.Now()) }
+
+func (d *discord) idAt(t time.Time) message.ID {
+	d.lastID = max(d.lastID, message.IDBefore(t)) + 1
 	return d.lastID
 }
 
@@ -61,7 +72,7 @@ func (d *discord) channel(id message.ID) *message.Channel {
 }
 
 func (d *discord) find(id message.ID) *said {
-	if i := slices.IndexFunc(d.messages, func(m *said) bool { return m.ID == id }); i >= 0 {
+	if i, found := slices.BinarySearchFunc(d.messages, id, func(m *said, id message.ID) int { return cmp.Compare(m.ID, id) }); found {
 		return d.messages[i]
 	}
 	return nil
@@ -100,26 +111,26 @@ func (d *discord) archive(id message.ID) {
 
 // write adds a person's message. In the guild it is addressed to the bot, or it is chatter.
 func (d *discord) write(channel, author message.ID, addressed bool) {
-	m := &said{Message: message.Message{Channel: channel, Author: message.Author{ID: author}, Text: "hello"}}
-	m.unseen = d.accessTo(channel).level >= hidden
-	switch inGuild := d.channel(channel) != nil; {
-	case !inGuild && author == authorID:
-		m.name = tool.DMEvent
-	case inGuild && addressed:
-		m.Text, m.Mentions = "<@"+botID.String()+"> hello", []message.ID{botID}
-		if author == authorID || d.w.scope.MentionAuthors == nil {
-			m.name = tool.MentionEvent
-		}
-	}
-	d.add(m)
-	d.w.note("%s writes %s in %s, event %q", author, m.ID, channel, m.name)
-	if !m.unseen {
-		d.dispatch(m, "")
-	}
+	d.compose(channel, author, draft{words: "hello", tagsBot: addressed && d.channel(channel) != nil})
 }
 
-func (d *discord) add(m *said) {
-	m.ID, m.at = d.newID(), time.Now()
+func (d *discord) compose(channel, author message.ID, f draft) *said {
+	m := &said{Message: message.Message{Channel: channel, Author: message.Author{ID: author}}}
+	d.revise(m, f)
+	m.unseen, m.offered = d.accessTo(channel).level >= hidden, m.name != ""
+	d.add(m, time.Now())
+	d.w.note("%s writes %s in %s, event %q", author, m.ID, channel, m.name)
+	if d.w.scope.Features != 0 {
+		d.w.note("%s is %s, by %q", m.ID, f, m.present().trigger)
+	}
+	if !m.unseen {
+		m.dropped = d.send(m, d.frameOf(m, ""))
+	}
+	return m
+}
+
+func (d *discord) add(m *said, at time.Time) {
+	m.ID, m.at = d.idAt(at), at
 	m.Time = m.ID.Time()
 	d.messages = append(d.messages, m)
 	if c := d.channel(m.Channel); c != nil {
@@ -132,11 +143,11 @@ func (d *discord) post(out message.Outgoing) message.ID {
 		Channel: out.Channel, Type: message.Reply, Author: message.Author{ID: botID, Bot: true}, Text: out.Text,
 		Reference: &message.Reference{Message: out.Answers, Channel: out.Channel},
 	}}
-	d.add(m)
+	d.add(m, time.Now())
 	d.w.note("the bot writes %s in %s: %.40q", m.ID, m.Channel, m.Text)
 	d.w.replied(m)
 	if d.w.echoes {
-		d.dispatch(m, out.Nonce)
+		m.dropped = d.send(m, d.frameOf(m, out.Nonce))
 	}
 	return m.ID
 }
@@ -147,16 +158,24 @@ func (d *discord) history(channel, after message.ID) (page []message.Message) {
 		return nil
 	}
 	for _, m := range d.messages {
-		if m.Channel != channel || m.ID <= after || m.deleted {
-			continue
+		if m.Channel == channel && m.ID > after && !m.deleted {
+			shown := d.show(m, d.w.content)
+			shown.Blanked = shown.Text == "" && !d.w.content
+			page = append(page, shown)
 		}
-		shown := m.Message
-		if m.Reference != nil && d.find(m.Reference.Message).deleted {
-			shown.Reference = nil
-		}
-		page = append(page, shown)
 	}
 	return page
+}
+
+// served notes which messages a page of history has shown to a worker.
+func (d *discord) served(page []message.Message) {
+	for _, shown := range page {
+		if m := d.find(shown.ID); m.present().name == "" {
+			m.passedOver = true
+		} else if m.at.After(d.w.began) {
+			m.offered, m.read = true, time.Now()
+		}
+	}
 }
 
 func (d *discord) list(wanted func(*message.Channel) bool) (found []message.Channel) {

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -10,6 +11,8 @@ import (
 // frame is the next thing on a gateway session: a message, a cut, or else the end of a resume.
 type frame struct {
 	message *message.Message
+	blanked *message.Message // the same for a session without Message Content
+	update  *update          // if the message is not new
 	cut     *outage
 }
 
@@ -28,21 +31,32 @@ func (d *discord) sessions() (open []chan frame) {
 	return open
 }
 
-func (d *discord) dispatch(m *said, nonce string) {
-	live := m.Message
-	live.Place, live.Nonce = d.place(m.Channel), nonce
+func (d *discord) frameOf(m *said, nonce string) frame {
+	live := func(content bool) *message.Message {
+		shown := d.show(m, content)
+		shown.Place, shown.Nonce = d.place(m.Channel), nonce
+		if !d.w.hidesVenue {
+			shown.Venue = d.venue(m.Channel)
+		}
+		return &shown
+	}
+	return frame{message: live(d.w.content), blanked: live(false)}
+}
+
+func (d *discord) send(m *said, f frame) (dropped bool) {
 	for _, session := range d.sessions() {
 		switch n := d.w.dice("dispatch " + m.ID.String()).IntN(10); {
 		case n == 0 && d.w.lossyGateway:
-			m.dropped = true
+			dropped = true
 			d.w.count("drop")
 			continue
 		case n == 1:
-			session <- frame{message: &live}
+			session <- f
 			d.w.count("duplicate")
 		}
-		session <- frame{message: &live}
+		session <- f
 	}
+	return dropped
 }
 
 func (d *discord) cut(o outage) {
@@ -59,6 +73,7 @@ func (d *discord) cut(o outage) {
 func (k api) Listen(ctx context.Context, l message.Listener) error {
 	w := k.w
 	defer w.locked(func() { k.frames = nil })
+	var lostAt time.Time // of the link; zero once the session has caught up
 	// wait reports whether Listen has outlived a pause, and any freeze in it.
 	wait := func(d time.Duration) bool {
 		pause(ctx, d)
@@ -74,10 +89,12 @@ func (k api) Listen(ctx context.Context, l message.Listener) error {
 			k.frames = frames
 			w.count("new session")
 		})
+		lostAt = time.Time{}
 		l.Up(false)
 	}
 	sitOut := func(o outage) bool {
 		if wait(o.unnoticed) {
+			lostAt = cmp.Or(lostAt, k.Now())
 			l.Down("the link died")
 		}
 		return wait(o.length)
@@ -99,8 +116,9 @@ func (k api) Listen(ctx context.Context, l message.Listener) error {
 		case !wait(upTo(k.dice("frame"), latency)):
 			return nil
 		case f.message != nil:
-			l.Message(*f.message)
+			k.deliver(f, l, lostAt)
 		case f.cut == nil:
+			lostAt = time.Time{}
 			l.Up(true)
 		case !sitOut(*f.cut):
 		case f.cut.resumable:
@@ -109,5 +127,24 @@ func (k api) Listen(ctx context.Context, l message.Listener) error {
 		default:
 			identify()
 		}
+	}
+}
+
+func (k api) deliver(f frame, l message.Listener, lostAt time.Time) {
+	m := *f.blanked
+	if l.Content {
+		m = *f.message
+	}
+	if f.update == nil {
+		l.Message(m)
+		return
+	}
+	k.w.locked(func() { k.hearUpdate(f.update.of, m.Edited, lostAt) })
+	if f.update.partial {
+		k.w.locked(func() { k.w.count("partial update") })
+		m = message.Message{ID: m.ID, Channel: m.Channel, Edited: m.Edited, Place: pick(k.dice("partial"), m.Place, message.Place{})}
+	}
+	if l.Edit != nil {
+		l.Edit(m, f.update.partial)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/contracts/memstore"
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
@@ -27,6 +28,9 @@ type node struct {
 	said   *said // nil for a gap
 	at     time.Time
 	pruned time.Time // when cleanup first removed it
+
+	trigger     inbox.Trigger
+	fromHistory bool // history had shown its message as one that counts
 }
 
 func newModel(store *memstore.Store) model {
@@ -86,6 +90,8 @@ func (w *world) appended(head event.Point, entries []event.Entry) {
 		if n.said = w.discord.find(id); n.said == nil {
 			panic("the log holds an event that nobody wrote: " + e.ID)
 		}
+		n.fromHistory = !n.said.read.IsZero()
+		w.checkAdmission(n)
 		if n.said.logged = append(n.said.logged, n); n.said.dropped {
 			w.count("event recovered")
 		}
@@ -109,9 +115,12 @@ func (o operator) Enabled(_ context.Context, level slog.Level) bool { return lev
 
 func (o operator) Handle(_ context.Context, r slog.Record) error {
 	w := o.k.w
-	var channel message.ID
+	var channel, about message.ID
 	r.Attrs(func(a slog.Attr) bool {
-		if a.Key == "channel" {
+		switch a.Key {
+		case "message":
+			about, _ = a.Value.Any().(message.ID)
+		case "channel":
 			channel, _ = a.Value.Any().(message.ID)
 		}
 		return channel == 0
@@ -130,6 +139,10 @@ func (o operator) Handle(_ context.Context, r slog.Record) error {
 		w.count("hold timed out")
 	case r.Message == "cannot check history for forgotten replies":
 		w.audience.blind[channel] = time.Now()
+	case strings.HasPrefix(r.Message, "cannot tell"):
+		if m := w.discord.find(about); m != nil && w.discord.failedLookup.After(m.at) {
+			m.unsettled = append(m.unsettled, time.Now())
+		}
 	case r.Message == "reply settled":
 		w.count("evidence from an echo")
 	}

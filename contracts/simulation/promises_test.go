@@ -10,8 +10,9 @@ import (
 
 // judge checks what only a settled history shows. The other checks run as things happen.
 func (w *world) judge() {
+	w.final = w.head()
 	for _, m := range w.discord.messages {
-		if m.name != "" && !m.unseen {
+		if !m.unseen && w.due(m) {
 			w.subscriberOf(m.name).checkFate(m)
 		}
 	}
@@ -30,7 +31,7 @@ func (s *subscriber) checkEnvelope(p post, n *node) bool {
 	switch {
 	case m == nil || m.name != s.name:
 		s.w.breach("admission: %s got %s, which is not authorized", s.name, p.EventID)
-	case m != n.said || p.EventID != prefix+m.ID.String() || p.Data.Channel != m.Channel || p.Data.Text != m.Text:
+	case m != n.said || p.EventID != prefix+m.ID.String() || !slices.ContainsFunc(m.forms, func(f form) bool { return m.isPayload(f, p.Data) }):
 		s.w.breach("order: %s does not have the id, cursor and content of message %s", p.EventID, m.ID)
 	default:
 		return true
@@ -61,6 +62,15 @@ func (s *subscriber) checkFate(m *said) {
 			return
 		}
 	}
+	if s.lostByEdit(m) {
+		return
+	}
+	for _, warned := range m.unsettled {
+		if i := slices.IndexFunc(w.model.gaps, func(gap *node) bool { return gap.Name == s.name && gap.at.After(warned) }); i >= 0 && s.told(w.model.gaps[i]) {
+			w.count("loss by a failed lookup")
+			return
+		}
+	}
 	if s.lostToClosedHistory(m) {
 		return
 	}
@@ -78,9 +88,12 @@ func (w *world) gapBefore(t time.Time, name string) *node {
 
 // beyondRecovery reports whether a message was older than the look-back, or than a removed event.
 func (w *world) beyondRecovery(m *said, t time.Time) bool {
-	return t.Sub(m.at) > w.lookBack || slices.ContainsFunc(w.discord.messages, func(younger *said) bool {
-		return !younger.Time.Before(m.Time) && slices.ContainsFunc(younger.logged, func(n *node) bool { return !n.pruned.IsZero() && n.pruned.Before(t) })
-	})
+	return t.Sub(m.at) > w.lookBack || slices.ContainsFunc(w.discord.messages, func(younger *said) bool { return younger.prunedSince(m, t) })
+}
+
+// prunedSince reports whether m is no older than another message, and cleanup had removed its event by some time.
+func (m *said) prunedSince(other *said, t time.Time) bool {
+	return !m.Time.Before(other.Time) && slices.ContainsFunc(m.logged, func(n *node) bool { return !n.pruned.IsZero() && n.pruned.Before(t) })
 }
 
 // told reports whether the subscriber heard a report whose cursor is at or after a lost entry. A report
@@ -111,13 +124,21 @@ func (s *subscriber) checkOrder() {
 			case late.late && s.told(late.node), s.refused[late.node] && anyBetween(s.replays, early.at, late.at):
 			case !late.reaches(early.node):
 				w.breach("order: %s came after %s, against the log", late.ID, early.ID)
-			case m.Channel != ahead.Channel || m.ID > ahead.ID:
-			case w.discord.accessTo(m.Channel).had(m.at, early.node.at, hidden): // it was read once it could be
-			case !m.dropped && !m.unseen && !anyBetween(w.model.timeouts[m.Channel], m.at, early.node.at):
+			case m.Channel != ahead.Channel || m.latest(late.node) > ahead.earliest(early.node):
+			case !w.mayLag(late.node, early.node.at):
 				w.breach("order: %s came after %s, against their conversation", late.ID, early.ID)
 			}
 		}
 	}
+}
+
+// mayLag reports whether an entry was free to wait for a pass, and be overtaken at some time.
+func (w *world) mayLag(n *node, overtaken time.Time) bool {
+	m := n.said
+	return m.dropped || m.unseen || anyBetween(m.unsettled, m.at, overtaken) ||
+		anyBetween(w.model.timeouts[m.Channel], m.at, overtaken) ||
+		w.discord.accessTo(m.Channel).had(m.at, overtaken, hidden) || // it was read once it could be
+		w.editFoundAfterItsGap(n) || w.awaitedOpener(n)
 }
 
 // replied checks a message of the bot as it appears. The replies to a question must be the parts of one text, in order.

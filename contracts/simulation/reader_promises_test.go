@@ -42,7 +42,7 @@ func (r *reader) isChannel() bool { return strings.HasSuffix(r.kind, "channel") 
 func (r *reader) reads(name string) bool { return name != "" && (r.name == "" || r.name == name) }
 
 func (r *reader) mayHave(m *said) bool {
-	return r.reads(m.name) && (!r.isChannel() || m.Author.ID == authorID)
+	return r.reads(m.name) && (!r.isChannel() || r.w.trusts(m.Author.ID))
 }
 
 func (r *reader) isOwed(m *said) bool {
@@ -212,7 +212,7 @@ func (r *reader) judge() {
 		closed := m.unseen || w.discord.accessTo(m.Channel).had(m.at, time.Now(), pastless, hidden, gone)
 		// A message that a restore has undone, and that its writer has deleted, has left no trace.
 		traceless := m.deleted && w.model.restoredBetween(m.at, time.Now())
-		return !closed && !traceless && m.at.After(r.opened) && r.isOwed(m) && !r.got[m] && r.lastGap.Before(m.at)
+		return !closed && !traceless && m.at.After(r.opened) && r.isOwed(m) && !r.got[m] && r.lastGap.Before(m.at) && w.due(m)
 	}
 	if i := slices.IndexFunc(w.discord.messages, unreported); i >= 0 {
 		w.breach("silent loss: the %s got neither message %s nor a report", r.kind, w.discord.messages[i].ID)

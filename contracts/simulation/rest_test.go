@@ -70,6 +70,15 @@ func requestIn[T any](
 	return result, err
 }
 
+// lookUp is a call without whose answer a worker may be unable to judge a message.
+func lookUp[T any](ctx context.Context, k api, channel message.ID, needs level, label string, effect func(*discord) T) (T, error) {
+	result, err := requestIn(ctx, k, channel, needs, label, effect)
+	if err != nil {
+		k.w.locked(func() { k.w.discord.failedLookup = time.Now() })
+	}
+	return result, err
+}
+
 func (k api) Send(ctx context.Context, out message.Outgoing) (message.ID, error) {
 	return requestIn(ctx, k, out.Channel, open, "Send to "+out.Answers.String(), func(d *discord) message.ID { return d.post(out) })
 }
@@ -77,7 +86,9 @@ func (k api) Send(ctx context.Context, out message.Outgoing) (message.ID, error)
 func (k api) After(ctx context.Context, channel, after message.ID) ([]message.Message, error) {
 	return requestIn(ctx, k, channel, pastless, "After "+after.String()+" in "+channel.String(), func(d *discord) []message.Message {
 		page := d.history(channel, after)
-		return page[:min(len(page), message.PageSize)]
+		page = page[:min(len(page), message.PageSize)]
+		d.served(page)
+		return page
 	})
 }
 
@@ -90,15 +101,15 @@ func (k api) Latest(ctx context.Context, channel message.ID, limit int) ([]messa
 }
 
 func (k api) Place(ctx context.Context, channel message.ID) (message.Place, error) {
-	return requestIn(ctx, k, channel, pastless, "Place "+channel.String(), func(d *discord) message.Place { return d.place(channel) })
+	return lookUp(ctx, k, channel, pastless, "Place "+channel.String(), func(d *discord) message.Place { return d.place(channel) })
 }
 
 func (k api) Venue(ctx context.Context, channel message.ID) (message.Venue, error) {
-	return requestIn(ctx, k, channel, pastless, "Venue "+channel.String(), func(d *discord) message.Venue { return d.venue(channel) })
+	return lookUp(ctx, k, channel, pastless, "Venue "+channel.String(), func(d *discord) message.Venue { return d.venue(channel) })
 }
 
 func (k api) Message(ctx context.Context, channel, id message.ID) (message.Message, error) {
-	page, err := requestIn(ctx, k, channel, open, "Message "+id.String(), func(d *discord) []message.Message { return d.history(channel, id-1) })
+	page, err := lookUp(ctx, k, channel, open, "Message "+id.String(), func(d *discord) []message.Message { return d.history(channel, id-1) })
 	switch {
 	case err != nil:
 		return message.Message{}, err

@@ -39,6 +39,9 @@ var expected = []string{
 	"event by stream", "event by poll", "event by channel", "notice lost", "reader overtaken by cleanup",
 	"stream told of a loss", "poll told of a loss", "channel told of a loss", "channel told of older events",
 	"event marked missed", "restore under a channel", "channel spared a forgotten answer",
+	"event without text", "trigger reply", "trigger role", "trigger thread", "talk recovered",
+	"reply to a deleted message", "reply known by a lookup", "reply without Message Content",
+	"tag edited in", "edited tag recovered", "partial update", "stale update", "recorded message edited", "loss by a failed lookup", "loss by a late edit",
 }
 
 func TestMain(m *testing.M) {

@@ -27,6 +27,7 @@ func (w *world) play() {
 
 	for range steps {
 		w.locked(w.step)
+		w.locked(w.followUp)
 		w.locked(w.maybeFillDisk)
 		w.locked(w.upset)
 		time.Sleep(upTo(w.story, pick(w.story, 20*time.Millisecond, 20*time.Millisecond, time.Second, 20*time.Second, 4*time.Minute)))

@@ -20,6 +20,8 @@ import (
 const (
 	botID, authorID, strangerID, guildID message.ID = 10, 11, 12, 20
 	dmID, strangerDMID                   message.ID = 30, 31
+	friendID, bystanderID                message.ID = 13, 14 // a friend is trusted where the settings name them
+	botRoleID, otherRoleID               message.ID = 21, 22
 
 	owner = "owner"
 	day   = 24 * time.Hour
@@ -38,6 +40,8 @@ type settings struct {
 	refusesGaps                      bool   // as a receiver does that knows only events
 	machines                         int    // with two, the store is shared
 	notifies                         bool   // whether a shared store tells of writes
+	content                          bool   // the portal's switch for Message Content
+	hidesVenue                       bool   // the gateway does not say which channels are threads
 }
 
 // world is one history: everything around the worker, and the record of what happened.
@@ -66,6 +70,7 @@ type world struct {
 	subscribers   []*subscriber
 	audience      audience
 	model         model
+	final         *node // the head of the log once all has settled
 
 	tally  map[string]int
 	trace  []string
@@ -102,6 +107,7 @@ func newWorld(seed uint64, traced bool) *world {
 	w.subscribers = []*subscriber{newSubscriber(w, tool.DMEvent), newSubscriber(w, tool.MentionEvent)}
 	w.note("settings: look-back %s, retention %s, retry window %s, ttl %s, echoes %t, mentions by %v",
 		w.lookBack, w.keep, w.retryWindow, w.ttl, w.echoes, w.scope.MentionAuthors)
+	w.chooseFeatures()
 	return w
 }
 
