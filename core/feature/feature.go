@@ -37,7 +37,9 @@ func Parse(text string) (Set, error) {
 
 // parse also returns the number of the first word that it does not know, or zero.
 func parse(text string) (set Set, unknown int) {
-	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	// Quotes arrive as they were typed where no shell reads them, as in a container's settings.
+	separates := func(r rune) bool { return strings.ContainsRune(`,"'`, r) || unicode.IsSpace(r) }
+	words := strings.FieldsFunc(strings.ToLower(text), separates)
 	for i, word := range words {
 		switch bit := slices.Index(names, word); {
 		case word == "all":

@@ -9,6 +9,7 @@ func TestAListIsReadAsPeopleTypeIt(t *testing.T) {
 	for text, want := range map[string]Set{
 		"": 0, "all": All(), " ALL ": All(), "media": Media, "Followups, media,": Media | Followups,
 		"media followups": Media | Followups, "media,media": Media, "all,media": All(), All().String(): All(),
+		`"all"`: All(), `'media', 'followups'`: Media | Followups, `""`: 0,
 	} {
 		if got, err := Parse(text); got != want || err != nil {
 			t.Errorf("%q is %q, error %v", text, got, err)
