@@ -79,6 +79,12 @@ func TestEditsArriveWholeOrPartial(t *testing.T) {
 	w.Dispatch("MESSAGE_UPDATE", json.RawMessage(`{"id":"1","channel_id":"2","embeds":[{"title":"a preview"}]}`))
 	require.Equal(t, message.Message{ID: 1, Channel: 2}, next(w, edits))
 	require.True(t, next(w, partials))
+
+	for list, want := range map[string][]message.ID{`[]`: {}, `[{"id":"3"}]`: {3}, `[{"id":{}}]`: nil, `null`: nil, `7`: nil} {
+		w.Dispatch("MESSAGE_UPDATE", json.RawMessage(`{"id":"1","channel_id":"2","mentions":`+list+`}`))
+		require.Equal(t, want, next(w, edits).Mentions, list)
+		require.True(t, next(w, partials))
+	}
 }
 
 func TestRolesAndThreadsThatComeLateAreLearned(t *testing.T) {

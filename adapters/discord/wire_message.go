@@ -144,5 +144,9 @@ func decodeEdit(data []byte, known *directory) (m message.Message, partial, ok b
 	if hasText && w.Author.ID != 0 && w.Type.known() && w.Mentions != nil {
 		return m, false, true
 	}
-	return message.Message{ID: m.ID, Channel: m.Channel, Edited: m.Edited, Place: m.Place}, true, true
+	told := message.Message{ID: m.ID, Channel: m.Channel, Edited: m.Edited, Place: m.Place}
+	if w.Mentions != nil && len(m.Mentions) == len(w.Mentions) { // and each of them could be read
+		told.Mentions = append([]message.ID{}, m.Mentions...)
+	}
+	return told, true, true
 }

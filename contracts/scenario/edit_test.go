@@ -77,6 +77,50 @@ func TestAPartialEditIsFetchedOnlyIfItCouldMatter(t *testing.T) {
 	})
 }
 
+// hearPartialEdit passes on an edit that names no author.
+func (in *intake) hearPartialEdit(m message.Message, mentions []message.ID) {
+	told := message.Message{ID: m.ID, Channel: m.Channel, Place: m.Place, Edited: time.Now(), Mentions: mentions}
+	in.history.OfferEdit(in.ctx, told, true)
+	pass(time.Millisecond)
+}
+
+func TestAGuestsPartialEditIsFetchedOnlyIfItCouldCount(t *testing.T) {
+	runFollowups(t, func(in *intake) {
+		in.start()
+		typo, dm := in.talk(channelID, visitorID, "typo"), in.talk(dmID, visitorID, "a stranger's")
+		in.hear(typo)
+		in.hear(dm)
+		in.hearPartialEdit(typo, []message.ID{})
+		in.hearPartialEdit(typo, []message.ID{authorID})
+		in.hearPartialEdit(dm, nil)
+		in.hearPartialEdit(dm, []message.ID{botID})
+		in.expectLookups(0)
+
+		unheard := in.talk(channelID, visitorID, "unheard")
+		in.hearPartialEdit(unheard, []message.ID{})
+		in.hearPartialEdit(unheard, []message.ID{})
+		in.expectLookups(1)
+
+		in.hearPartialEdit(in.editTagIn(typo), []message.ID{botID})
+		in.expect("typo")
+	})
+}
+
+func TestAGuestsEditThatCannotBeFetchedHoldsUpNoDM(t *testing.T) {
+	runFollowups(t, func(in *intake) {
+		in.start()
+		m := in.talk(channelID, visitorID, "forgot")
+		in.hear(m)
+		in.change(func() { in.lookupFault = badGateway })
+		for range 3 {
+			in.hearPartialEdit(in.editTagIn(m), []message.ID{botID})
+		}
+		in.hear(in.write(dmID, authorID, "dm"))
+		in.expect("gap", "dm")
+		in.expectLookups(1)
+	})
+}
+
 func TestATagThatIsEditedInOpensItsThreadFromTheEditOn(t *testing.T) {
 	runFollowups(t, func(in *intake) {
 		in.start()

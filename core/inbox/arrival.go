@@ -12,7 +12,7 @@ type Arrival struct {
 	message.Message
 	// Edit says that an edit brings it. Whoever offers one has checked how recent it is.
 	Edit bool
-	// Partial says that the edit told only ID, Channel, Edited and perhaps Place.
+	// Partial says that the edit told only ID, Channel, Edited, and perhaps Place and Mentions (nil if not).
 	Partial bool
 	// Late says that the edit is too old to make an event, but may be news. If it would have made one, that is a gap.
 	Late bool

@@ -56,6 +56,7 @@ type Inbox struct {
 	turn     chan struct{}          // held from checking quotas to committing
 	lost     map[message.ID]stretch // by conversation; used with the turn held
 	threads  threads
+	guests   guestMessages
 	unwanted unwanted
 	refusals refusals
 }
@@ -113,6 +114,7 @@ func (in *Inbox) mayCount(a Arrival) bool {
 	if reason == "" || reason.Unsettled() {
 		return true
 	}
+	in.guests.note(in.config.Scope, a)
 	if !a.Edit { // it was counted when it was written
 		in.refuse(a.Message, reason)
 	}

@@ -40,6 +40,7 @@ type inquiry struct {
 	*Inbox
 	Arrival
 	fromHistory bool
+	byGuest     bool // a guest's edit gets one try, since later messages wait for it
 	found       findings
 }
 
@@ -153,7 +154,7 @@ func (q *inquiry) ask(ctx context.Context, about question, call func() error) er
 			return nil
 		}
 		fault := message.FaultOf(err)
-		if fault.Kind == message.Refused || n == lookupAttempts {
+		if fault.Kind == message.Refused || n == lookupAttempts || q.byGuest {
 			q.config.Logger.Warn("cannot tell "+string(about), "message", q.ID, "channel", q.Channel, "error", err)
 			return errNoAnswer
 		}

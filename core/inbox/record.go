@@ -159,17 +159,25 @@ func (in *Inbox) commit(ctx context.Context, candidates []candidate) ([]event.Ou
 
 // admit returns the event for a message, if it counts.
 func (in *Inbox) admit(ctx context.Context, a Arrival, fromHistory bool) (c candidate, counts bool, err error) {
+	byGuest, hopeless := in.guests.judge(in.config.Scope, a)
+	if hopeless {
+		return c, false, nil
+	}
 	if a.Edit {
 		if closed, err := in.closedToEdits(ctx, a.ID); err != nil || closed {
 			return c, false, err
 		}
 	}
-	q := inquiry{Inbox: in, Arrival: a, fromHistory: fromHistory}
+	q := inquiry{Inbox: in, Arrival: a, fromHistory: fromHistory, byGuest: byGuest}
 	v, err := q.settle(ctx)
 	if err != nil {
 		return c, false, err
 	}
 	if v.reason != "" {
+		in.guests.note(in.config.Scope, q.Arrival)
+		if byGuest && v.reason.Unsettled() { // a gap has reported it, and each further edit would add another
+			in.guests.put(a.ID, false)
+		}
 		if seenBefore := fromHistory || a.Edit; !seenBefore || !v.reason.Chatter() {
 			in.refuse(q.Message, v.reason)
 		}

@@ -16,7 +16,8 @@ type Listener struct {
 	// Message gets messages in gateway order, the bot's own included. It may block.
 	Message func(Message)
 	// Edit gets a message that was changed, as it reads now, in order with Message. Pins and link previews count
-	// as changes too, so see its Edited. A partial one has only ID, Channel, Edited and perhaps Place. It may block.
+	// as changes too, so see its Edited. A partial one has only ID, Channel, Edited, and perhaps Place and
+	// Mentions, which is nil unless Discord sent the list. It may block.
 	Edit func(m Message, partial bool)
 	// Content asks for the text of guild messages that do not tag the bot, if the application may have it.
 	Content bool
