@@ -22,8 +22,11 @@ func TestMessageContentIsAskedForOnlyWhereItIsAllowed(t *testing.T) {
 		"allowed":    {wanted: true, allowed: true, text: "plain"},
 		"not wanted": {allowed: true},
 		"switch off": {wanted: true, warnings: 1},
-		"look-up fails": {wanted: true, allowed: true, warnings: 1, arrange: func(w *world) {
-			w.Fail(discordtest.GetApplication, 1, discordtest.Fault{Status: http.StatusBadGateway})
+		"look-up fails for a moment": {wanted: true, allowed: true, text: "plain", arrange: func(w *world) {
+			w.Fail(discordtest.GetApplication, maxLookRetries, discordtest.Fault{Status: http.StatusBadGateway})
+		}},
+		"look-up keeps failing": {wanted: true, allowed: true, warnings: 1, arrange: func(w *world) {
+			w.Fail(discordtest.GetApplication, maxLookRetries+1, discordtest.Fault{Status: http.StatusBadGateway})
 		}},
 		"refused despite the flags": {wanted: true, allowed: true, warnings: 1, arrange: func(w *world) {
 			w.FailGateway(discordtest.AtIdentify, 1, discordtest.CloseWith(closeDisallowedIntent))
@@ -45,6 +48,29 @@ func TestMessageContentIsAskedForOnlyWhereItIsAllowed(t *testing.T) {
 			require.Equal(t, c.warnings, strings.Count(w.logs.String(), "Message Content Intent"))
 		})
 	}
+}
+
+func TestASessionThatCannotLookAtTheSwitchGoesByTheLatestLook(t *testing.T) {
+	w := newWorld(t, discordtest.Options{MessageContent: true})
+	e := w.connect(func(l *Listener) { l.Content = true })
+	w.Fail(discordtest.GetApplication, discordtest.Always, discordtest.Fault{Status: http.StatusBadGateway})
+	w.Inject(discordtest.InvalidSession)
+	require.False(t, next(w, e.ups))
+	w.Post(discordtest.Post{ChannelID: w.ChannelID, Text: "plain"})
+	require.Equal(t, "plain", next(w, e.messages).Text)
+}
+
+func TestASwitchThatIsTurnedOffLaterMarksFetchedMessagesAsBlanked(t *testing.T) {
+	w := newWorld(t, discordtest.Options{MessageContent: true})
+	e := w.connect(func(l *Listener) { l.Content = true })
+	w.SetMessageContent(false)
+	w.Inject(discordtest.CloseWith(closeDisallowedIntent))
+	require.False(t, next(w, e.ups))
+	w.Post(discordtest.Post{ChannelID: w.ChannelID, Text: "plain"})
+	live := next(w, e.messages)
+	fetched, err := w.client.Message(t.Context(), live.Channel, live.ID)
+	require.NoError(t, err)
+	require.True(t, fetched.Blanked)
 }
 
 func TestAFetchedMessageSaysThatItMayBeBlanked(t *testing.T) {
