@@ -142,6 +142,10 @@ func TestAFileThatCannotBeTrustedOrHadIsRefused(t *testing.T) {
 		d.FailDownload(1, fault)
 		refused(file, "DISCORD_UNAVAILABLE", why)
 	}
+	empty := w.upload(discordtest.Post{Files: []discordtest.File{{Name: "empty.txt", Data: []byte{}}}})
+	assert.Equal(t, [2]string{"text", ""}, w.readFile(empty).held())
+	d.FailDownload(1, discordtest.DownloadFault{Extra: 5})
+	refused(empty, "DISCORD_UNAVAILABLE", "more")
 	d.DeleteMessage(strings.TrimPrefix(file["event_id"].(string), "discord_dm_"))
 	refused(file, "ATTACHMENT_NOT_FOUND", "deleted")
 	for _, download := range d.Downloads() {

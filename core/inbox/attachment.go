@@ -97,9 +97,10 @@ func (r reading) holder(ctx context.Context, id message.ID) (message.Message, er
 	return m, missing
 }
 
-// download fills into with the file's bytes from an offset on.
+// download fills into with the file's bytes from an offset on. A file that claims to be empty is asked for all
+// the same, since a size that could not be read is zero too.
 func (r reading) download(ctx context.Context, file message.Attachment, into []byte, from int64) error {
-	if len(into) == 0 {
+	if len(into) == 0 && file.Size > 0 {
 		return nil
 	}
 	body, err := patience.Call(ctx, r.wait, func() (io.ReadCloser, error) {
