@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -92,6 +93,16 @@ func TestAnAgentReadsEachKindOfFile(t *testing.T) {
 	assert.Equal(t, [2]string{"resource", "\x00\x01"}, w.readFile(w.upload(discordtest.Post{Files: fileOf("a.png", "\x00\x01")})).held())
 	forward := w.upload(discordtest.Post{Snapshot: &discordtest.Snapshot{Files: fileOf("a.txt", "passed on")}})
 	assert.Equal(t, [2]string{"text", "passed on"}, w.readFile(forward).held())
+
+	// More calls than there are seats, each with an answer longer than a request's line may be.
+	large := w.upload(discordtest.Post{Files: fileOf("large.png", pngMagic+strings.Repeat("a", 1<<20))})
+	stdio := w.serveOnPipes(nil)
+	for range 4 {
+		var piece filePiece
+		require.NoError(t, json.Unmarshal(stdio.call("tools/call", object{"name": attachmentTool, "arguments": large}).Result, &piece))
+		assert.Equal(t, "image", piece.held()[0])
+		assert.Equal(t, len(pngMagic)+1<<20, len(piece.held()[1]))
+	}
 
 	log := strings.Repeat("PRIVATE 語😀\n", 6000)
 	paste := w.upload(discordtest.Post{Files: []discordtest.File{discordtest.Paste(log)}})
@@ -218,6 +229,6 @@ func TestLargeFilesPassThroughInLittleMemoryAndWithoutTheToken(t *testing.T) {
 	}
 	calls.Wait()
 	// The SDK copies an image several times in base64, so twelve that did not take turns would need far more.
-	checkPeaks("12 of them at once", 256)
+	checkPeaks("12 of them at once", 175)
 	assert.Equal(t, "image", w.readFile(image).held()[0], "every seat is free again")
 }

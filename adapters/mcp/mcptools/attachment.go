@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"runtime"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -78,7 +79,13 @@ func hold(ctx context.Context, seats sdk.Seats, n int64) error {
 	if !ok {
 		return tool.Refuse(tool.RateLimited, "too many files are being read at once")
 	}
-	context.AfterFunc(ctx, leave)
+	context.AfterFunc(ctx, func() {
+		// The SDK's copies of a large image are garbage now. The collector would let the next one's pile on top.
+		if n > tool.MaxBlobPiece {
+			runtime.GC()
+		}
+		leave()
+	})
 	return nil
 }
 
