@@ -67,11 +67,25 @@ func (w *world) followUp() {
 		}
 	case n < 44:
 		if m := d.recent(r, func(m *said) bool { return m.edit == nil && (len(m.logged) == 0 || n < 36) }); m != nil {
+			w.sleepThroughEdit(m)
 			d.amend(m, r)
 		}
 	case n < 48:
 		if m := d.recent(r, func(m *said) bool { return m.name != "" && (len(m.logged) == 0 || n < 45) }); m != nil {
 			d.touch(m, r)
+		}
+	}
+}
+
+// sleepThroughEdit sometimes freezes the workers until an edit that is about to be made is no longer fresh.
+// Left to chance, that happens in one of some thousand histories.
+func (w *world) sleepThroughEdit(m *said) {
+	if m.name != "" || time.Since(m.at) >= editableFor || w.dice("sleep through an edit").IntN(3) > 0 {
+		return
+	}
+	for _, k := range w.processes {
+		if k != nil && k.frames != nil && !k.frozen() {
+			k.freeze(freshFor + 30*time.Second)
 		}
 	}
 }
