@@ -121,6 +121,18 @@ func TestAGuestsEditThatCannotBeFetchedHoldsUpNoDM(t *testing.T) {
 	})
 }
 
+func TestAnEditWhoseChannelIsGoneIsAGapButADeletedMessageIsNone(t *testing.T) {
+	for code, want := range map[int][]string{10003: {"gap"}, 10008: nil} {
+		runFollowups(t, func(in *intake) {
+			in.start()
+			m := in.editTagIn(in.talk(channelID, authorID, "forgot"))
+			in.change(func() { in.lookupFault = &message.Fault{Kind: message.Refused, Status: 404, Code: code} })
+			in.hearPartialEdit(m, nil)
+			in.expect(want...)
+		})
+	}
+}
+
 func TestATagThatIsEditedInOpensItsThreadFromTheEditOn(t *testing.T) {
 	runFollowups(t, func(in *intake) {
 		in.start()

@@ -88,6 +88,15 @@ func (k api) hearUpdate(m *said, edited, lostAt time.Time) {
 	}
 }
 
+// hearBlank notes that a new message came without text. A worker may fetch it, and then sees what was edited in meanwhile.
+func (d *discord) hearBlank(id message.ID) {
+	for _, m := range d.messages {
+		if m.ID == id && m.edit != nil && m.present().name != "" && d.w.has(feature.Followups) {
+			m.offered = true
+		}
+	}
+}
+
 // editIsDue reports whether an edit that makes a message count must have been noticed.
 func (w *world) editIsDue(m *said) bool {
 	switch {

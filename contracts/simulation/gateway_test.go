@@ -136,6 +136,9 @@ func (k api) deliver(f frame, l message.Listener, lostAt time.Time) {
 		m = *f.message
 	}
 	if f.update == nil {
+		if m.Text == "" {
+			k.w.locked(func() { k.w.discord.hearBlank(m.ID) })
+		}
 		l.Message(m)
 		return
 	}

@@ -13,7 +13,10 @@ import (
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
-const lookupAttempts = 7 // about 13 s
+const (
+	lookupAttempts = 7     // about 13 s
+	unknownChannel = 10003 // Discord's code
+)
 
 // question is what must be found out before a message can be judged. It is worded for the log.
 type question string
@@ -131,13 +134,14 @@ func (q *inquiry) findVenue(ctx context.Context) error {
 	})
 }
 
-// fetch returns a message, or nil if it has been deleted.
+// fetch returns a message, or nil if it has been deleted. If its whole conversation has, nobody withdrew the message,
+// so that is a refusal.
 func (q *inquiry) fetch(ctx context.Context, about question, channel, id message.ID) (found *message.Message, err error) {
 	err = q.ask(ctx, about, func() error {
 		m, err := q.config.Fetcher.Message(ctx, channel, id)
 		if err == nil {
 			found = &m
-		} else if message.FaultOf(err).Gone() {
+		} else if fault := message.FaultOf(err); fault.Gone() && fault.Code != unknownChannel {
 			return nil
 		}
 		return err
