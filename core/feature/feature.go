@@ -16,12 +16,17 @@ type Set uint
 
 // The features.
 const (
-	Media     Set = 1 << iota // messages without text, and their files
+	Media     Set = 1 << iota // messages without text, their files, and files on what is sent
 	Followups                 // other ways to address the bot in a guild, and a tag that is edited in
+	Updates                   // posts, and a progress line
+	Ask                       // questions with buttons
+	Notify                    // messages to the author that answer nothing
+	Receipts                  // reactions and notices that tell where a message stands
+	Tables                    // Markdown tables are sent as aligned code blocks
 )
 
 // names has the word for each bit of a Set.
-var names = []string{"media", "followups"}
+var names = []string{"media", "followups", "updates", "ask", "notify", "receipts", "tables"}
 
 // All returns every feature of this version.
 func All() Set { return 1<<len(names) - 1 }

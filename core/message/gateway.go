@@ -9,7 +9,7 @@ type Gateway interface {
 	Listen(ctx context.Context, l Listener) error
 }
 
-// Listener receives what the gateway tells. Its functions are called one at a time, and may be nil.
+// Listener receives what the gateway tells. Its functions may be nil. All but Click are called one at a time.
 type Listener struct {
 	// Guild, unless zero, adds the intents for guilds. Messages then come from all of the bot's guilds.
 	Guild ID
@@ -19,6 +19,8 @@ type Listener struct {
 	// as changes too, so see its Edited. A partial one has only ID, Channel, Edited, and perhaps Place and
 	// Mentions, which is nil unless Discord sent the list. It may block.
 	Edit func(m Message, partial bool)
+	// Click gets a press of one of the bot's buttons at once, even while Message blocks. It must not block.
+	Click func(Click)
 	// Content asks for the text of guild messages that do not tag the bot, if the application may have it.
 	Content bool
 	// Up is called on READY, before any message of that session, or on RESUMED, after the missed ones.

@@ -109,26 +109,7 @@ type History interface {
 	Latest(ctx context.Context, channel ID, limit int) ([]Message, error)
 }
 
-// Outgoing is one message of the bot. It references another, is sent even if that one is gone,
-// and pings nobody.
-type Outgoing struct {
-	Channel ID
-	Answers ID
-	Text    string
-	Nonce   string
-}
-
-// Sender sends a message with at most one request, and returns its id. Errors are a *Fault.
-type Sender interface {
-	Send(ctx context.Context, m Outgoing) (ID, error)
-}
-
 // Locator asks Discord what kind of conversation a channel is. Errors are a *Fault.
 type Locator interface {
 	Place(ctx context.Context, channel ID) (Place, error)
-}
-
-// Typist shows the bot as typing in a channel for ten seconds. Errors are a *Fault.
-type Typist interface {
-	Type(ctx context.Context, channel ID) error
 }

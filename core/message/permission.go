@@ -8,8 +8,11 @@ type Permissions uint64
 // The permissions that Earshot cares about.
 const (
 	Administrator Permissions = 1 << 3
+	AddReactions  Permissions = 1 << 6
 	ViewChannel   Permissions = 1 << 10
 	SendMessages  Permissions = 1 << 11
+	EmbedLinks    Permissions = 1 << 14
+	AttachFiles   Permissions = 1 << 15
 	ReadHistory   Permissions = 1 << 16
 	Connect       Permissions = 1 << 20
 	SendInThreads Permissions = 1 << 38

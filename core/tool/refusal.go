@@ -25,6 +25,7 @@ const (
 	WorkerUnavailable    Code = "WORKER_UNAVAILABLE"
 	AttachmentNotFound   Code = "ATTACHMENT_NOT_FOUND"
 	AttachmentTooLarge   Code = "ATTACHMENT_TOO_LARGE"
+	LimitReached         Code = "LIMIT_REACHED"
 )
 
 func (c Code) Error() string { return string(c) }
@@ -45,6 +46,7 @@ var advice = map[Code]struct {
 	WritePreview:         {false, "Nothing was sent or recorded. Only the owner can set MCP_WRITE_MODE=allow."},
 	AttachmentNotFound:   {false, "Take attachment_id and message_id from the event or its context. If the file is gone, ask for it again."},
 	AttachmentTooLarge:   {false, "Ask the sender for a smaller file, or for the part that matters."},
+	LimitReached:         {false, "Nothing was sent. Put what is left into the reply, or wait until the hour has passed."},
 	RateLimited:          {true, repeatHint},
 	DiscordUnavailable:   {true, repeatHint},
 	WorkerUnavailable:    {true, repeatHint + " If it goes on failing, the owner should check that earshot-worker runs."},

@@ -21,7 +21,6 @@ const (
 const (
 	defaultLimit = 20
 	maxLimit     = 30
-	maxReply     = 16_000
 )
 
 // Backend carries out the tools. A refusal is a *Refusal; the text of any other error is not for
@@ -74,13 +73,13 @@ func (r ReplyRequest) Validate() error {
 	if strings.TrimSpace(r.Content) == "" {
 		return Refuse(ValidationFailed, "content must not be blank")
 	}
-	if n := utf8.RuneCountInString(r.Content); n > maxReply {
+	if n := utf8.RuneCountInString(r.Content); n > MaxContent {
 		return Refuse(ValidationFailed, "content has %d characters; the limit is 16,000", n)
 	}
 	return validateID(r.EventID)
 }
 
-// Status is what became of a reply.
+// Status is what became of something that was said.
 type Status string
 
 // The statuses.
@@ -88,9 +87,13 @@ const (
 	Sent        Status = "sent"         // Discord confirmed every part
 	Failed      Status = "failed"       // Discord refused a part for good
 	NeedsReview Status = "needs_review" // a part may or may not have arrived
+
+	Pending  Status = "pending"  // an ask waits for its click, or there is no progress message yet
+	Answered Status = "answered" // the author chose
+	Expired  Status = "expired"  // an ask ran out or was withdrawn, which is no yes
 )
 
-// Receipt is the result of the reply tools.
+// Receipt is the result of the tools that send.
 type Receipt struct {
 	Status       Status       `json:"status"`
 	MessageID    *message.ID  `json:"message_id"` // of the first part
@@ -99,6 +102,8 @@ type Receipt struct {
 	Reconciled   bool         `json:"reconciled,omitempty"` // known from evidence, not from Discord's answer
 	Reason       string       `json:"reason,omitempty"`
 	RecoveryHint string       `json:"recovery_hint,omitempty"`
+	Repeated     bool         `json:"repeated,omitempty"` // this is the record of an earlier call
+	Choice       string       `json:"choice,omitempty"`   // the label that was clicked, with Answered
 }
 
 func validateID(eventID string) error {
