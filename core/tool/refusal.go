@@ -26,6 +26,7 @@ const (
 	AttachmentNotFound   Code = "ATTACHMENT_NOT_FOUND"
 	AttachmentTooLarge   Code = "ATTACHMENT_TOO_LARGE"
 	LimitReached         Code = "LIMIT_REACHED"
+	AlreadyAnswered      Code = "ALREADY_ANSWERED"
 )
 
 func (c Code) Error() string { return string(c) }
@@ -47,6 +48,7 @@ var advice = map[Code]struct {
 	AttachmentNotFound:   {false, "Take attachment_id and message_id from the event or its context. If the file is gone, ask for it again."},
 	AttachmentTooLarge:   {false, "Ask the sender for a smaller file, or for the part that matters."},
 	LimitReached:         {false, "Nothing was sent. Put what is left into the reply, or wait until the hour has passed."},
+	AlreadyAnswered:      {false, "The event has its reply, so it shows no more progress. To say more, post a message."},
 	RateLimited:          {true, repeatHint},
 	DiscordUnavailable:   {true, repeatHint},
 	WorkerUnavailable:    {true, repeatHint + " If it goes on failing, the owner should check that earshot-worker runs."},
