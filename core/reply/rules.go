@@ -19,7 +19,7 @@ const (
 
 func newEntry(question Question, text string, now time.Time) Entry {
 	entry := Entry{Question: question, Text: text, Created: now}
-	for i, part := range split(text) {
+	for i, part := range split(text, maxPart) {
 		// A derived nonce lets Discord catch a repeat even when the ledger has been lost.
 		sum := sha256.Sum256(fmt.Append(nil, question.EventID, "\x00", i, "\x00", part))
 		entry.Parts = append(entry.Parts, Part{Text: part, Nonce: base64.RawURLEncoding.EncodeToString(sum[:18]), State: Pending})

@@ -17,13 +17,13 @@ var opener = regexp.MustCompile("^```(?:[\\w+#.-]{1,32}\r?\n)?")
 
 // split cuts text into parts that Discord takes. A code block that a cut falls into is closed, and
 // opened again in the next part. Text that fits is left as it is.
-func split(text string) []string {
-	if utf8.RuneCountInString(text) <= maxPart {
+func split(text string, limit int) []string {
+	if utf8.RuneCountInString(text) <= limit {
 		return []string{text}
 	}
 	var parts []string
 	for open := ""; text != ""; {
-		c := bestCut(text, open)
+		c := bestCut(text, open, limit)
 		// Discord refuses a blank message, and would trim the white space anyway.
 		if body := text[:c.at]; strings.TrimSpace(body) != "" {
 			parts = append(parts, open+body+closing(body, c.open))
@@ -53,11 +53,11 @@ const (
 
 // bestCut returns the last of the best-ranked cuts that fit in a part which begins with open.
 // Discord takes three backticks as a fence wherever they stand, and so does this.
-func bestCut(text, open string) (best cut) {
+func bestCut(text, open string, limit int) (best cut) {
 	length := len(open)
 	empty := open != "" // the open block has nothing in it yet
 	flags := 0          // regional indicators in a row; two make a flag
-	for at := 0; at < len(text) && length < maxPart; {
+	for at := 0; at < len(text) && length < limit; {
 		r, size := utf8.DecodeRuneInString(text[at:])
 		switch {
 		case !strings.HasPrefix(text[at:], fence):
@@ -81,7 +81,7 @@ func bestCut(text, open string) (best cut) {
 		if c.rank != textEnd && (flags%2 == 1 || empty || open != "" && strings.HasPrefix(text[at:], fence)) {
 			c.rank = anywhere
 		}
-		if c.rank >= best.rank && length+len(closing(text[:at], open)) <= maxPart {
+		if c.rank >= best.rank && length+len(closing(text[:at], open)) <= limit {
 			best = c
 		}
 	}

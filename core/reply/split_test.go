@@ -24,7 +24,7 @@ func TestTextIsCutAtTheBestPlaceThatFits(t *testing.T) {
 		"a flag stays whole":             {a(1997) + flag, flag},
 		"a fence opening at the limit":   {a(1996) + "\n", "```go\nx\n```"},
 	} {
-		if got := split(strings.Join(want, "")); !slices.Equal(got, want) {
+		if got := split(strings.Join(want, ""), maxPart); !slices.Equal(got, want) {
 			t.Errorf("%s: got parts of %v", name, lengths(got))
 		}
 	}
@@ -35,7 +35,7 @@ func TestACodeBlockIsClosedAndReopenedWithItsLanguage(t *testing.T) {
 	for i := range 300 {
 		fmt.Fprintf(&code, "    fmt.Println(%d)\n", i)
 	}
-	for _, part := range split("```go\n" + code.String() + "```") {
+	for _, part := range split("```go\n"+code.String()+"```", maxPart) {
 		body, opened := strings.CutPrefix(part, "```go\n")
 		body, closed := strings.CutSuffix(body, "```")
 		if !opened || !closed || !strings.HasSuffix(body, "\n") {
@@ -56,7 +56,7 @@ func TestEveryPartFitsAndBalancesAndNothingIsLost(t *testing.T) {
 		for size := 2001 + random.IntN(9000); utf8.RuneCountInString(text.String()) < size; {
 			text.WriteString(strings.Repeat(pieces[random.IntN(len(pieces))], 1+random.IntN(1<<random.IntN(12))))
 		}
-		if err := checkParts(text.String(), split(text.String())); err != nil {
+		if err := checkParts(text.String(), split(text.String(), maxPart)); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
 	}
