@@ -38,7 +38,7 @@ type contents struct {
 	identity      *inbox.Identity
 	subscriptions map[string]subscription.Subscription
 	giveUps       map[giveUpKey]subscription.GiveUp
-	replies       map[string]reply.Entry
+	replies       map[reply.Ref]reply.Entry
 	marks         map[markKey]backfill.Mark
 	documents     map[string][]byte
 }
@@ -50,7 +50,7 @@ func New() *Store {
 		events:        map[string]event.Position{},
 		subscriptions: map[string]subscription.Subscription{},
 		giveUps:       map[giveUpKey]subscription.GiveUp{},
-		replies:       map[string]reply.Entry{},
+		replies:       map[reply.Ref]reply.Entry{},
 		marks:         map[markKey]backfill.Mark{},
 		documents:     map[string][]byte{},
 	}}

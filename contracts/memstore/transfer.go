@@ -101,7 +101,7 @@ func (s *Store) insert(item transfer.Item) error {
 	case item.Mark != nil:
 		s.saveMark(item.Mark.Scope, item.Mark.Mark)
 	case item.Reply != nil:
-		s.replies[item.Reply.EventID] = copyReply(*item.Reply)
+		s.replies[item.Reply.Ref()] = copyReply(*item.Reply)
 	default:
 		s.documents[item.Document.Name] = slices.Clone(item.Document.Content)
 	}
