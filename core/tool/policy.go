@@ -18,14 +18,14 @@ type Policy struct {
 	// Guilds, if set, are the guilds in which tools work. DMs then need AllowDMs.
 	Guilds   []message.ID
 	AllowDMs bool
-	// Preview shows replies to the agent and neither sends nor records them.
+	// Preview shows the agent what it would say, and neither sends nor records it.
 	Preview bool
 	// Features turn on the tools beyond context and reply.
 	Features feature.Set
 }
 
 // Guard returns next with the policy applied, and with requests validated first. The result is also
-// an [AttachmentReader].
+// an [AttachmentReader] and a [Speaker].
 func (p Policy) Guard(next Backend) Backend {
 	// Without a rule about origins there is no need to ask for them.
 	located := p.Off || p.Only != "" || len(p.Guilds) > 0
@@ -34,7 +34,7 @@ func (p Policy) Guard(next Backend) Backend {
 
 // DMsOnly returns next as the events_dm_* tools see it.
 func DMsOnly(next Backend) Backend {
-	return guard{next: next, located: true, check: func(origin Origin) error {
+	return guard{next: next, located: true, features: feature.All(), check: func(origin Origin) error {
 		if origin.Name != DMEvent {
 			return Refuse(ValidationFailed, "this tool takes DM events only; for a mention use events_message_context or events_message_reply")
 		}
@@ -67,13 +67,17 @@ type guard struct {
 
 func (g guard) Locate(ctx context.Context, eventID string) (Origin, error) {
 	if g.off {
-		return Origin{}, Refuse(ScopeRejected, "the tools are off, because MCP_CATEGORIES does not include messages")
+		return Origin{}, toolsOff()
 	}
 	origin, err := g.next.Locate(ctx, eventID)
 	if err != nil {
 		return Origin{}, err
 	}
 	return origin, g.check(origin)
+}
+
+func toolsOff() error {
+	return Refuse(ScopeRejected, "the tools are off, because MCP_CATEGORIES does not include messages")
 }
 
 func (g guard) Context(ctx context.Context, request ContextRequest) (Conversation, error) {
@@ -99,23 +103,6 @@ func (g guard) Attachment(ctx context.Context, request AttachmentRequest) (Piece
 		return Piece{}, err
 	}
 	return ReadAttachment(ctx, g.next, request)
-}
-
-func (g guard) Reply(ctx context.Context, request ReplyRequest) (Receipt, error) {
-	var origin Origin
-	err := request.Validate()
-	if err == nil && (g.located || g.preview) {
-		origin, err = g.Locate(ctx, request.EventID)
-	}
-	if err != nil {
-		return Receipt{}, err
-	}
-	if g.preview {
-		refusal := Refuse(WritePreview, "MCP_WRITE_MODE is preview, so the reply was not sent")
-		refusal.Preview = &Preview{EventID: request.EventID, Channel: origin.Channel, Content: request.Content}
-		return Receipt{}, refusal
-	}
-	return g.next.Reply(ctx, request)
 }
 
 // Catalog returns next without the event type that the policy hides. Unsubscribing from a hidden

@@ -56,7 +56,7 @@ func TestAPreviewShowsTheReplyAndSendsNothing(t *testing.T) {
 	next := &backend{}
 	_, err := Policy{Preview: true}.Guard(next).Reply(t.Context(), ReplyRequest{EventID: "mention", Content: "hi"})
 	refusal, _ := errors.AsType[*Refusal](err)
-	if !errors.Is(err, WritePreview) || *refusal.Preview != (Preview{"mention", 2, "hi"}) || next.calls != 0 {
+	if !errors.Is(err, WritePreview) || *refusal.Preview != (Preview{EventID: "mention", Channel: 2, Content: "hi"}) || next.calls != 0 {
 		t.Errorf("got %+v after %d calls", refusal, next.calls)
 	}
 }

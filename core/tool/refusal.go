@@ -31,7 +31,11 @@ const (
 
 func (c Code) Error() string { return string(c) }
 
-const repeatHint = "Wait a moment and repeat the identical call; it cannot send anything twice."
+const (
+	repeatHint  = "Wait a moment and repeat the identical call; it cannot send anything twice."
+	changedHint = "An event takes one reply, and a key one message. Repeat the call with the original text, files and choices " +
+		"to learn its status. A further message needs a new key."
+)
 
 var advice = map[Code]struct {
 	retriable bool
@@ -40,7 +44,7 @@ var advice = map[Code]struct {
 	ValidationFailed:     {false, "Correct the arguments and call again."},
 	DispatchModeMismatch: {false, "Nothing was done. Call the dispatcher that mcp_tools_search gives for this tool."},
 	EventNotFound:        {false, "Use the exact eventId of a delivered event. Events past retention cannot be used."},
-	ReplyChanged:         {false, "An event takes one reply. Repeat the call with the original text to learn its status."},
+	ReplyChanged:         {false, changedHint},
 	ScopeRejected:        {false, "The owner's settings do not allow this call. Leave it to the owner."},
 	GuildNotAllowed:      {false, "Only the owner can add the guild to ALLOWED_GUILDS."},
 	GuildScopeUnresolved: {false, "Only the owner can allow DMs, by setting MCP_ALLOW_USER_SCOPED=true."},
@@ -63,11 +67,19 @@ type Refusal struct {
 	Preview      *Preview `json:"preview,omitempty"` // with WritePreview
 }
 
-// Preview is the reply that would have been sent.
+// Preview is what would have been sent. Without an event it has no channel: it would have gone to the author's DM.
 type Preview struct {
-	EventID string     `json:"event_id"`
-	Channel message.ID `json:"channel_id"`
-	Content string     `json:"content"`
+	EventID   string     `json:"event_id,omitempty"`
+	Channel   message.ID `json:"channel_id,omitzero"`
+	Content   string     `json:"content"`
+	Key       string     `json:"key,omitempty"`
+	*Enclosed            // nil if there is only text
+}
+
+// Enclosed is what a Preview has beside its text.
+type Enclosed struct {
+	Files   []string `json:"files,omitempty"` // their names
+	Choices []string `json:"choices,omitempty"`
 }
 
 // Refuse returns a Refusal with the hint that belongs to its code.

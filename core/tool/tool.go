@@ -5,9 +5,8 @@
 package tool
 
 import (
+	"cmp"
 	"context"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/earshot-mcp/earshot/core/message"
 )
@@ -70,13 +69,7 @@ type ReplyRequest struct {
 
 // Validate returns a Refusal unless the request is well formed.
 func (r ReplyRequest) Validate() error {
-	if strings.TrimSpace(r.Content) == "" {
-		return Refuse(ValidationFailed, "content must not be blank")
-	}
-	if n := utf8.RuneCountInString(r.Content); n > MaxContent {
-		return Refuse(ValidationFailed, "content has %d characters; the limit is 16,000", n)
-	}
-	return validateID(r.EventID)
+	return cmp.Or(validateContent(r.Content, false), validateID(r.EventID))
 }
 
 // Status is what became of something that was said.
