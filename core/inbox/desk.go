@@ -26,6 +26,8 @@ type Desk struct {
 	Fetcher    message.Fetcher
 	Venues     message.VenueFinder
 	Downloader message.Downloader
+	// DM is needed to say something without an event.
+	DM *AuthorDM
 }
 
 var _ tool.Backend = Desk{}
@@ -38,27 +40,6 @@ func (d Desk) Locate(ctx context.Context, eventID string) (tool.Origin, error) {
 		return origin, err
 	}
 	return tool.Origin{Name: entry.Name, Channel: payload.Channel, Guild: payload.Guild}, nil
-}
-
-// Reply implements [tool.Backend].
-func (d Desk) Reply(ctx context.Context, request tool.ReplyRequest) (tool.Receipt, error) {
-	if err := request.Validate(); err != nil {
-		return tool.Receipt{}, err
-	}
-	if err := (need.Fields{"Ledger": d.Ledger != nil}).Check("inbox.Desk"); err != nil {
-		return tool.Receipt{}, err
-	}
-	asked := need.Clock(d.Clock).Now()
-	entry, payload, err := d.find(ctx, request.EventID)
-	if err != nil {
-		_, orphan, err := d.orphan(ctx, request.EventID, err)
-		if err != nil {
-			return tool.Receipt{}, err
-		}
-		return orphan.Reply(request.Content)
-	}
-	question := reply.Question{EventID: entry.ID, Position: entry.Position, Channel: payload.Channel, Message: payload.Message}
-	return d.Ledger.ReplyAsOf(ctx, question, request.Content, asked)
 }
 
 // find treats an event that today's scope does not cover like one that never was.

@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,37 +28,55 @@ const (
 // errUnchanged leaves an update without a commit.
 var errUnchanged = errors.New("the entry is unchanged")
 
-// call is one flight's way through the parts of a reply.
+// call is one flight's way through the parts of an entry.
 type call struct {
 	*Ledger
 	budget *patience.Budget
+	key    flightKey
+	files  []message.File
 	// fresh is the entry to store if the ledger has none, or one whose text is still free. Once it
 	// is stored it loses its parts, so that two calls cannot keep replacing each other's text.
 	fresh Entry
 	entry Entry // as last seen
 	// mayRetry says that the call began after a release, and so has searched history for that part.
 	mayRetry bool
+	acted    bool // it has stored the entry, or tried a part
 }
 
-// answer sends the parts in order, and stops at the first one that is failed or uncertain.
-func (l *Ledger) answer(ctx context.Context, question Question, text string, retained time.Time) (tool.Receipt, error) {
-	c := &call{Ledger: l, budget: patience.For(l.config.Clock, callBudget), fresh: newEntry(question, text, retained)}
-	if err := c.review(ctx); err != nil {
-		return tool.Receipt{}, err
+func (l *Ledger) newCall(key flightKey, fresh Entry, files []message.File) *call {
+	for i := range fresh.Parts {
+		fresh.Parts[i].Nonce = fresh.nonce(i)
 	}
+	return &call{Ledger: l, budget: patience.For(l.config.Clock, callBudget), key: key, fresh: fresh, files: files}
+}
+
+func (c *call) run(ctx context.Context) (delivery, error) {
+	err := c.review(ctx)
+	if err == nil {
+		err = c.sendParts(ctx)
+	}
+	if err != nil {
+		return delivery{}, c.entry.withPartsSent(err)
+	}
+	if c.entry.State() != Pending {
+		receipt := c.entry.receipt()
+		kind := cmp.Or(c.entry.Kind, tool.Reply)
+		c.config.Logger.Info(string(kind), "event", c.entry.EventID, "status", receipt.Status, "reason", receipt.Reason)
+	}
+	return delivery{c.entry, !c.acted}, nil
+}
+
+// sendParts sends the parts in order, and stops at the first one that is failed or uncertain.
+func (c *call) sendParts(ctx context.Context) error {
 	for {
 		more, err := c.advance(ctx)
 		switch {
-		case err != nil:
-			return tool.Receipt{}, err
-		case !more || c.entry.next() == nil:
-			receipt := c.entry.receipt()
-			l.config.Logger.Info("reply", "event", question.EventID, "status", receipt.Status, "reason", receipt.Reason)
-			return receipt, nil
-		case l.open.Err() != nil:
-			return tool.Receipt{}, stopping()
+		case err != nil || !more || c.entry.next() == nil:
+			return err
+		case c.open.Err() != nil:
+			return stopping()
 		case c.budget.Spent():
-			return tool.Receipt{}, tool.Refuse(tool.DiscordUnavailable, "Discord is slow, and the reply is not complete yet")
+			return tool.Refuse(tool.DiscordUnavailable, "Discord is slow, and the reply is not complete yet")
 		}
 	}
 }
@@ -65,14 +84,16 @@ func (l *Ledger) answer(ctx context.Context, question Question, text string, ret
 // advance works on the first part that is not sent, and reports whether the call may go on.
 func (c *call) advance(ctx context.Context) (more bool, err error) {
 	// The timer starts before the claim, so a process that freezes in between sends nothing late.
-	sendCtx, cancel := clock.WithTimeout(ctx, c.config.Clock, sendBudget)
+	budget := sendBudget + message.Outgoing{With: &message.Enclosure{Files: c.files}}.UploadTime()
+	sendCtx, cancel := clock.WithTimeout(ctx, c.config.Clock, budget)
 	defer cancel()
-	claimed, err := c.claim(ctx, c.config.Clock.Now().Add(sendBudget))
+	claimed, err := c.claim(ctx, c.config.Clock.Now().Add(budget))
 	if err != nil {
 		return false, err
 	}
 	switch part := c.entry.next(); {
 	case claimed:
+		c.acted = true
 		return c.send(ctx, sendCtx, *part)
 	case part != nil && part.State == Sending:
 		return true, clock.Sleep(ctx, c.config.Clock, watchPeriod)
@@ -84,12 +105,13 @@ func (c *call) advance(ctx context.Context) (more bool, err error) {
 func (c *call) claim(ctx context.Context, deadline time.Time) (claimed bool, err error) {
 	err = c.update(ctx, func(e *Entry) error {
 		switch part := e.next(); {
-		case part == nil:
+		case part == nil, part.State == Pending && e.Ask.Outcome != "":
 			return errUnchanged
 		case e.released() && !c.mayRetry:
 			return releasedEarly()
 		case part.State == Pending:
-			part.State, part.Reason, part.Worker, part.Deadline = Sending, "", c.config.Worker, deadline.Truncate(time.Millisecond)
+			part.State, part.Reason, part.Released = Sending, "", false
+			part.Worker, part.Deadline = c.config.Worker, deadline.Truncate(time.Millisecond)
 			claimed, c.mayRetry = true, false
 		case part.State == Sending && c.abandoned(*part):
 			part.State, part.Reason = Uncertain, AbandonedReason
@@ -110,8 +132,7 @@ func (l *Ledger) abandoned(p Part) bool {
 }
 
 func (c *call) send(ctx, sendCtx context.Context, claim Part) (more bool, err error) {
-	question := c.entry.Question
-	id, sendErr := c.config.Sender.Send(sendCtx, message.Outgoing{Channel: question.Channel, Answers: question.Message, Text: claim.Text, Nonce: claim.Nonce})
+	id, sendErr := c.config.Sender.Send(sendCtx, c.entry.outgoing(claim, c.files))
 	err = c.update(ctx, func(e *Entry) error {
 		switch part := e.part(claim.Nonce); {
 		case part == nil:
@@ -153,39 +174,59 @@ func (c *call) outdated() bool {
 	return max(now.Sub(began), now.Sub(began.Round(0))) > beginWithin
 }
 
-// update changes this call's entry, or refuses if the ledger holds another text.
-func (c *call) update(ctx context.Context, change func(*Entry) error) error {
+// update changes this call's entry, or refuses if the ledger holds other content.
+func (c *call) update(ctx context.Context, apply func(*Entry) error) error {
 	ctx, cancel := clock.WithTimeout(ctx, c.config.Clock, storeBudget)
 	defer cancel()
 	var seen Entry
-	err := c.config.Store.UpdateReply(ctx, c.fresh.EventID, func(e *Entry) error {
-		if !e.fixed() && len(c.fresh.Parts) > 0 && (c.mayRetry || !e.released()) {
+	began := false
+	err := change(ctx, c.config.Store, c.key.Ref, c.fresh.quota(), func(e *Entry) error {
+		if began = !e.fixed() && len(c.fresh.Parts) > 0 && (c.mayRetry || !e.released()); began {
 			if c.outdated() {
 				return tool.Refuse(tool.WorkerUnavailable, "the worker was held up for too long to begin the reply")
 			}
-			*e = c.fresh
-			e.Parts = slices.Clone(e.Parts)
+			*e = c.begin(*e)
 		}
-		if e.Text != c.fresh.Text {
-			return textChanged()
+		if !c.owns(*e) {
+			return c.fresh.changed()
 		}
-		err := change(e)
+		err := apply(e)
 		seen = *e
 		seen.Parts = slices.Clone(e.Parts)
 		return err
 	})
-	if seen.State() == Failed && c.config.Failed != nil { // also after an error: the commit may have gone through
+	// This is told after an error too: the commit may have gone through.
+	if seen.State() == Failed && seen.Key == "" && c.config.Failed != nil {
 		c.config.Failed(seen.Position)
 	}
 	if refusal, ok := errors.AsType[*tool.Refusal](err); ok {
 		return refusal
 	}
-	if err != nil && !errors.Is(err, errUnchanged) {
+	switch {
+	case errors.Is(err, ErrQuota):
+		return c.fresh.quota().refusal()
+	case errors.Is(err, errUnchanged):
+	case err != nil:
 		return fmt.Errorf("update the reply ledger: %w", err)
+	default:
+		c.fresh.Parts, c.acted = nil, c.acted || began
+		c.settled(seen)
 	}
 	c.entry = seen
-	if err == nil {
-		c.fresh.Parts = nil
-	}
 	return nil
+}
+
+// owns reports whether a stored entry has this call's content.
+func (c *call) owns(e Entry) bool { return len(e.Parts) > 0 && e.content() == c.key.content }
+
+// begin returns what takes the place of an entry of which nothing has left. The same content keeps its cuts and
+// nonces, and an ask its buttons and its end.
+func (c *call) begin(stored Entry) Entry {
+	if c.owns(stored) {
+		stored.Question = c.fresh.Question
+		return stored
+	}
+	fresh := c.fresh
+	fresh.Parts = slices.Clone(fresh.Parts)
+	return fresh
 }

@@ -1,6 +1,7 @@
-// Package reply is the ledger that lets each event be answered at most once, whatever crashes.
+// Package reply is the ledger that lets each event be answered at most once, whatever crashes. It does the same
+// for each post, ask and notification, under its key.
 //
-// [Ledger.Reply] splits a text into parts that fit a Discord message. It stores each part as [Sending]
+// [Ledger.Send] splits a text into parts that fit a Discord message. It stores each part as [Sending]
 // before it calls Discord, and stores the outcome afterwards. A part whose outcome is unknown becomes
 // [Uncertain] and is not sent again, unless an operator decides so with [Release].
 //

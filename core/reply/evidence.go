@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/internal/need"
@@ -20,7 +19,7 @@ const (
 	forgotten      = "the bot had already answered this message, and the store had forgotten it; this call's text was not sent"
 )
 
-// search is a walk through history in search of the bot's answers to one question.
+// search is a walk through history after one question.
 type search struct {
 	after message.ID
 	found []message.Message
@@ -34,18 +33,23 @@ func (l *Ledger) Echo(ctx context.Context, m message.Message) {
 	}
 	ctx, cancel := clock.WithTimeout(ctx, l.config.Clock, storeBudget)
 	defer cancel()
-	entries, err := l.config.Store.UnsettledReplies(ctx)
+	entries, err := unsettled(ctx, l.config.Store)
 	if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Channel == m.Channel && e.part(m.Nonce) != nil }); i >= 0 {
+		var after Entry
 		settled := false
-		err = l.config.Store.UpdateReply(ctx, entries[i].EventID, func(e *Entry) error {
+		err = change(ctx, l.config.Store, entries[i].Ref(), Quota{}, func(e *Entry) error {
 			part := e.part(m.Nonce)
 			if part == nil || !part.unsettled() {
 				return errUnchanged
 			}
 			settled = part.State == Uncertain || part.Worker != l.config.Worker && l.abandoned(*part)
 			part.markSent(m.ID, settled)
+			after, after.Parts = *e, slices.Clone(e.Parts)
 			return nil
 		})
+		if err == nil {
+			l.settled(after)
+		}
 		if err == nil && settled {
 			l.config.Logger.Info("reply settled", "event", entries[i].EventID)
 		}
@@ -75,7 +79,7 @@ func (l *Ledger) Attempted(ctx context.Context, eventID string) (bool, error) {
 // reply the operator has released.
 func (c *call) review(ctx context.Context) error {
 	reading, cancel := clock.WithTimeout(ctx, c.config.Clock, storeBudget)
-	entry, err := c.config.Store.Reply(reading, c.fresh.EventID)
+	entry, err := load(reading, c.config.Store, c.key.Ref)
 	if cancel(); err != nil && !errors.Is(err, ErrNotFound) {
 		return fmt.Errorf("read the reply ledger: %w", err)
 	}
@@ -83,14 +87,29 @@ func (c *call) review(ctx context.Context) error {
 		return releasedEarly()
 	}
 	if !entry.fixed() {
-		entry = c.fresh
+		entry = c.begin(entry)
 	}
+	if !c.owns(entry) {
+		return nil
+	}
+	switch c.entry = entry; {
+	case entry.Key == "":
+		return c.reviewReply(ctx, entry)
+	case entry.Kind == tool.Post:
+		return c.reviewPost(ctx, entry)
+	}
+	return nil
+}
+
+func (c *call) reviewReply(ctx context.Context, entry Entry) error {
 	part, old := entry.next(), c.mayRetry || c.mayHaveForgotten(entry.Message)
-	if entry.Text != c.fresh.Text || part == nil || part.State == Failed || part.State == Pending && !old {
+	if part == nil || part.State == Failed || part.State == Pending && !old {
 		return nil
 	}
 
-	found, err := c.search(ctx, entry.Question)
+	found, err := c.search(ctx, entry.Question, func(m message.Message) (wanted, enough bool) {
+		return m.Reference != nil && m.Reference.Message == entry.Message, false
+	})
 	// Nothing is sent blind, except to a channel that is gone. Without the permission to read it, history
 	// is empty instead; Discord then refuses the reply too, for its reference.
 	if err != nil && part.State == Pending && len(found) == 0 && message.FaultOf(err).Code != unknownChannel {
@@ -118,15 +137,21 @@ func (c *call) adoptAll(ctx context.Context, found []message.Message, old bool) 
 	})
 }
 
-// search pages forward from the question. One that runs out of time is taken up by the next call.
-// One that Discord refuses to go on with returns what it has found, beside the error.
-func (c *call) search(ctx context.Context, question Question) ([]message.Message, error) {
+// search pages forward from the question, for the messages of the bot that judge wants. One that runs out of time
+// is taken up by the next call. One that Discord refuses to go on with returns what it has found, beside the error.
+func (c *call) search(
+	ctx context.Context, question Question, judge func(message.Message) (wanted, enough bool),
+) ([]message.Message, error) {
+	key := c.key
+	if key.Key == "" {
+		key.content = content{} // any reply looks for the same messages
+	}
 	ctx, cancel := clock.WithTimeout(ctx, c.config.Clock, callBudget)
 	defer cancel()
 	defer context.AfterFunc(c.open, cancel)()
 	c.mu.Lock()
-	s := c.searches[question.EventID]
-	delete(c.searches, question.EventID)
+	s := c.searches[key]
+	delete(c.searches, key)
 	c.mu.Unlock()
 
 	for s.after = max(s.after, question.Message); ; {
@@ -142,18 +167,20 @@ func (c *call) search(ctx context.Context, question Question) ([]message.Message
 			if len(c.searches) >= maxSearches {
 				clear(c.searches)
 			}
-			c.searches[question.EventID] = s
+			c.searches[key] = s
 			if message.FaultOf(err).Kind == message.Refused {
 				return s.found, err
 			}
 			return nil, err
 		}
+		var wanted, enough bool
 		for _, m := range page {
-			if s.after = m.ID; m.Author.ID == c.config.Bot && m.Reference != nil && m.Reference.Message == question.Message {
+			s.after = m.ID
+			if wanted, enough = judge(m); wanted && m.Author.ID == c.config.Bot {
 				s.found = append(s.found, m)
 			}
 		}
-		if len(page) < message.PageSize {
+		if enough || len(page) < message.PageSize {
 			return s.found, nil
 		}
 	}
@@ -187,7 +214,7 @@ func (e Entry) claimant(m message.Message) (seen *Part) {
 	for i := range e.Parts {
 		switch p := &e.Parts[i]; {
 		case p.Message != 0:
-		case strings.TrimSpace(p.Text) == strings.TrimSpace(m.Text):
+		case p.readsAs(m) && (i < len(e.Parts)-1 || m.Attachments == len(e.Files)):
 			return p
 		case p.State != Sent:
 			return seen

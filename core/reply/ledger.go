@@ -32,12 +32,17 @@ type Config struct {
 	Alive func(worker string) bool
 	// Failed is told the position of an event whose reply Discord has refused. It must not block.
 	Failed func(event.Position)
+	// Settled is told of an entry after each commit that leaves it sent, failed or uncertain. It must not block.
+	Settled func(Entry)
+	// Tables sends Markdown tables as aligned code blocks.
+	Tables bool
 	Logger *slog.Logger
 }
 
-// Ledger sends replies. It is safe for concurrent use.
+// Ledger sends all that an agent says. It is safe for concurrent use.
 type Ledger struct {
 	config Config
+	keyed  KeyedStore // nil unless the store is one
 	// doubted is the moment since which the store cannot have forgotten a reply.
 	doubted atomic.Pointer[moment]
 
@@ -47,16 +52,31 @@ type Ledger struct {
 
 	mu       sync.Mutex
 	flights  map[flightKey]*flight
-	searches map[string]search // by event id
+	searches map[flightKey]search
 }
 
-type flightKey struct{ eventID, text string }
+type flightKey struct {
+	Ref
+	content content
+}
 
-// flight is a reply in progress, whose result all identical calls share.
+// flight is a send in progress, whose result all identical calls share.
 type flight struct {
-	done    chan struct{}
-	receipt tool.Receipt
-	err     error
+	done chan struct{}
+	delivery
+	err error
+}
+
+// delivery is an entry as a call left it. Its parts are shared, and so only for reading.
+type delivery struct {
+	entry    Entry
+	repeated bool // the call found it so
+}
+
+func (d delivery) receipt() tool.Receipt {
+	receipt := d.entry.receipt()
+	receipt.Repeated = d.repeated
+	return receipt
 }
 
 // NewLedger returns a Ledger.
@@ -65,7 +85,8 @@ func NewLedger(config Config) *Ledger {
 	config.Clock = need.Clock(config.Clock)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.DiscordClock = cmp.Or[message.Clock](config.DiscordClock, config.Clock)
-	l := &Ledger{config: config, flights: map[flightKey]*flight{}, searches: map[string]search{}}
+	l := &Ledger{config: config, flights: map[flightKey]*flight{}, searches: map[flightKey]search{}}
+	l.keyed, _ = config.Store.(KeyedStore)
 	l.open, l.close = context.WithCancel(context.Background())
 	l.Doubt()
 	return l
@@ -77,24 +98,40 @@ func (l *Ledger) Reply(ctx context.Context, question Question, text string) (too
 	return l.ReplyAsOf(ctx, question, text, l.config.Clock.Now())
 }
 
-// ReplyAsOf is Reply for a caller that knew at a certain time that the event was retained. Cleanup may remove
-// the event and its reply soon after, so a call that is held up for long refuses to begin a reply.
+// ReplyAsOf is Reply for a caller that knew at a certain time that the event was retained; see [Draft].
 func (l *Ledger) ReplyAsOf(ctx context.Context, question Question, text string, retained time.Time) (tool.Receipt, error) {
-	if err := (need.Fields{"Sender": l.config.Sender != nil}).Check("reply.Config"); err != nil {
+	return l.Send(ctx, Draft{Question: question, Kind: tool.Reply, Text: text, Retained: retained})
+}
+
+// Send is Reply for a reply with files, a post or a notification. Each is sent at most once under its key.
+func (l *Ledger) Send(ctx context.Context, draft Draft) (tool.Receipt, error) {
+	result, err := l.deliver(ctx, l.entryOf(draft, maxPart), draft.Files)
+	if err != nil {
 		return tool.Receipt{}, err
 	}
-	key := flightKey{question.EventID, text}
+	return result.receipt(), nil
+}
+
+// deliver stores a fresh entry unless the ledger has it, and sends what is left of it.
+func (l *Ledger) deliver(ctx context.Context, fresh Entry, files []message.File) (delivery, error) {
+	if err := (need.Fields{"Sender": l.config.Sender != nil}).Check("reply.Config"); err != nil {
+		return delivery{}, err
+	}
+	if l.keyed == nil && (fresh.Key != "" || len(files) > 0) {
+		return delivery{}, notKeyed()
+	}
+	key := flightKey{fresh.Ref(), fresh.content()}
 	l.mu.Lock()
 	if l.open.Err() != nil {
 		l.mu.Unlock()
-		return tool.Receipt{}, stopping()
+		return delivery{}, stopping()
 	}
-	f := l.flights[key]
-	if f == nil {
+	f, joined := l.flights[key]
+	if !joined {
 		f = &flight{done: make(chan struct{})}
 		l.flights[key] = f
 		l.busy.Go(func() {
-			f.receipt, f.err = l.answer(context.WithoutCancel(ctx), question, text, retained)
+			f.delivery, f.err = l.newCall(key, fresh, files).run(context.WithoutCancel(ctx))
 			l.mu.Lock()
 			delete(l.flights, key)
 			l.mu.Unlock()
@@ -105,9 +142,16 @@ func (l *Ledger) ReplyAsOf(ctx context.Context, question Question, text string, 
 
 	select {
 	case <-f.done:
-		return f.receipt, f.err
+		return delivery{f.entry, f.repeated || joined}, f.err
 	case <-ctx.Done():
-		return tool.Receipt{}, ctx.Err()
+		return delivery{}, ctx.Err()
+	}
+}
+
+// settled tells of an entry that a commit has changed, if it has come to rest.
+func (l *Ledger) settled(e Entry) {
+	if state := e.State(); l.config.Settled != nil && state != Pending && state != Sending {
+		l.config.Settled(e)
 	}
 }
 

@@ -6,7 +6,8 @@ import (
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
-// Orphan is an entry that was imported without its event. It has no channel, so it can only be told.
+// Orphan is an entry that was imported without its event. It has no channel id, so we can report its
+// status but never send it.
 type Orphan struct{ entry Entry }
 
 // Orphan returns such an entry, or ErrNotFound.
@@ -21,11 +22,7 @@ func (l *Ledger) Orphan(ctx context.Context, eventID string) (Orphan, error) {
 // Reply returns the record for the same text, and refuses another.
 func (o Orphan) Reply(text string) (tool.Receipt, error) {
 	if text != o.entry.Text {
-		return tool.Receipt{}, textChanged()
+		return tool.Receipt{}, o.entry.changed()
 	}
-	return o.entry.receipt(), nil
-}
-
-func textChanged() error {
-	return tool.Refuse(tool.ReplyChanged, "this event already has a reply with another text")
+	return delivery{o.entry, true}.receipt(), nil
 }

@@ -1,11 +1,9 @@
 package reply
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
+	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/tool"
@@ -17,19 +15,9 @@ const (
 	failedHint = "Discord refused the message, and the identical call returns this same record. Leave it to the owner."
 )
 
-func newEntry(question Question, text string, now time.Time) Entry {
-	entry := Entry{Question: question, Text: text, Created: now}
-	for i, part := range split(text, maxPart) {
-		// A derived nonce lets Discord catch a repeat even when the ledger has been lost.
-		sum := sha256.Sum256(fmt.Append(nil, question.EventID, "\x00", i, "\x00", part))
-		entry.Parts = append(entry.Parts, Part{Text: part, Nonce: base64.RawURLEncoding.EncodeToString(sum[:18]), State: Pending})
-	}
-	return entry
-}
-
 // fixed reports whether the text can no longer be changed.
 func (e Entry) fixed() bool {
-	return slices.ContainsFunc(e.Parts, func(p Part) bool { return p.State != Pending })
+	return e.Ask.Outcome != "" || slices.ContainsFunc(e.Parts, func(p Part) bool { return p.State != Pending })
 }
 
 // next returns the first part that is not sent, which holds back all later ones, or nil.
@@ -48,7 +36,7 @@ func (e Entry) part(nonce string) *Part {
 }
 
 func (p *Part) markSent(id message.ID, reconciled bool) {
-	p.State, p.Message, p.Reconciled, p.Reason = Sent, id, reconciled, ""
+	p.State, p.Message, p.Reconciled, p.Reason, p.Released = Sent, id, reconciled, "", false
 }
 
 // markFault records how a send failed.
@@ -84,4 +72,27 @@ func (e Entry) receipt() tool.Receipt {
 		receipt.Status, receipt.Reason, receipt.RecoveryHint = tool.NeedsReview, p.Reason, reviewHint
 	}
 	return receipt
+}
+
+// changed is the refusal of other content under this entry's key.
+func (e Entry) changed() error {
+	switch {
+	case e.Key != "":
+		return tool.Refuse(tool.ReplyChanged, "that key already stands for another message; a new message needs a new key")
+	case len(e.Files) > 0:
+		return tool.Refuse(tool.ReplyChanged, "this event already has a reply with another text or other files")
+	}
+	return tool.Refuse(tool.ReplyChanged, "this event already has a reply with another text")
+}
+
+// withPartsSent adds to a refusal how much of the entry is in Discord all the same.
+func (e Entry) withPartsSent(err error) error {
+	sent := slices.IndexFunc(e.Parts, func(p Part) bool { return p.State != Sent })
+	refusal, ok := errors.AsType[*tool.Refusal](err)
+	if !ok || sent <= 0 {
+		return err
+	}
+	told := *refusal
+	told.Message += fmt.Sprintf("; %d of %d parts went out, and the identical call sends the rest", sent, len(e.Parts))
+	return &told
 }

@@ -149,30 +149,6 @@ func (s watched) PruneGiveUps(ctx context.Context, through event.Position, limit
 	return removed, s.wrote(ctx, "prune give-ups", err, nil)
 }
 
-func (s watched) Reply(ctx context.Context, eventID string) (reply.Entry, error) {
-	return watchRead(ctx, s, "read a reply", func(ctx context.Context) (reply.Entry, error) {
-		return s.Store.Reply(ctx, eventID)
-	})
-}
-
-func (s watched) UpdateReply(ctx context.Context, eventID string, update func(*reply.Entry) error) error {
-	var refusal error
-	err := s.Store.UpdateReply(ctx, eventID, func(e *reply.Entry) error {
-		refusal = update(e)
-		return refusal
-	})
-	return s.wrote(ctx, "save a reply", err, refusal)
-}
-
-func (s watched) UnsettledReplies(ctx context.Context) ([]reply.Entry, error) {
-	return watchRead(ctx, s, "list replies in doubt", s.Store.UnsettledReplies)
-}
-
-func (s watched) PruneReplies(ctx context.Context, through event.Position, limit int) (int, error) {
-	removed, err := s.Store.PruneReplies(ctx, through, limit)
-	return removed, s.wrote(ctx, "prune replies", err, nil)
-}
-
 func (s watched) Document(ctx context.Context, name string) ([]byte, error) {
 	return watchRead(ctx, s, "read a document", func(ctx context.Context) ([]byte, error) {
 		return s.Store.Document(ctx, name)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/event"
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/feed"
 	"github.com/earshot-mcp/earshot/core/grant"
 	"github.com/earshot-mcp/earshot/core/inbox"
@@ -82,9 +83,14 @@ func (w *Worker) openIntake(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	dependents := []retention.Dependent{w.store.PruneReplies}
+	if keyed, ok := w.store.ledgerStore().(reply.KeyedStore); ok {
+		dependents = append(dependents, func(ctx context.Context, _ event.Position, limit int) (int, error) {
+			return keyed.PruneUnprompted(ctx, c.Clock.Now().Add(-max(c.Retention, reply.QuotaWindow)), limit)
+		})
+	}
 	w.cleaner = retention.NewCleaner(retention.Config{
-		Log: w.log, Subscriptions: w.store, Clock: c.Clock, Keep: c.Retention,
-		Dependents: []retention.Dependent{w.store.PruneReplies}, Logger: c.Logger,
+		Log: w.log, Subscriptions: w.store, Clock: c.Clock, Keep: c.Retention, Dependents: dependents, Logger: c.Logger,
 	})
 	intake := inbox.Config{
 		Scope: c.Scope, Owner: c.Owner, Log: w.log, Store: w.store, Locator: c.Discord,
@@ -103,8 +109,9 @@ func (w *Worker) openIntake(ctx context.Context) (err error) {
 func (w *Worker) assembleReplies() {
 	c := w.config
 	replies := reply.Config{
-		Store: w.store, Sender: c.Discord, History: c.Discord, Clock: c.Clock, DiscordClock: c.Discord,
+		Store: w.store.ledgerStore(), Sender: c.Discord, History: c.Discord, Clock: c.Clock, DiscordClock: c.Discord,
 		Bot: c.Scope.Bot, Worker: c.Name, Failed: w.tracker.Failed, Logger: c.Logger,
+		Tables: c.Scope.Features.Has(feature.Tables),
 	}
 	if w.sharing != nil {
 		replies.Alive = w.sharing.member.Alive
@@ -112,7 +119,7 @@ func (w *Worker) assembleReplies() {
 	w.ledger = reply.NewLedger(replies)
 	w.desk = inbox.Desk{
 		Scope: c.Scope, Log: w.log, History: c.Discord, Ledger: w.ledger, Clock: c.Clock,
-		Fetcher: c.Discord, Venues: c.Discord, Downloader: c.Discord,
+		Fetcher: c.Discord, Venues: c.Discord, Downloader: c.Discord, DM: &inbox.AuthorDM{Directory: c.Discord},
 	}
 	w.typing = inbox.NewTyping(inbox.TypingConfig{Typist: c.Discord, Ledger: w.ledger, Clock: c.Clock, DiscordClock: c.Discord})
 }
@@ -150,7 +157,7 @@ func (w *Worker) Feeds() protocol.Feeds { return w.grants.Feeds(w.feeds) }
 func (w *Worker) Trusted() protocol.Streamer { return inbox.Trusted{Desk: w.desk, Feed: w.feeds} }
 
 // Tools reads and answers the conversation of an event, under Config.Policy and the features of
-// Config.Scope. [tool.ReadAttachment] reads files through it.
+// Config.Scope. [tool.ReadAttachment] reads files through it, and [tool.Say] sends more than a reply of text.
 func (w *Worker) Tools() tool.Backend {
 	policy := w.config.Policy
 	policy.Features = w.config.Scope.Features

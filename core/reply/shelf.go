@@ -1,0 +1,63 @@
+package reply
+
+import (
+	"context"
+	"slices"
+
+	"github.com/earshot-mcp/earshot/core/tool"
+)
+
+// These functions reach an entry of any key. A reply always goes through the methods of Store, so that a store
+// which replaces only those still sees every reply.
+
+func load(ctx context.Context, store Store, ref Ref) (Entry, error) {
+	if ref.Key == "" {
+		entry, err := store.Reply(ctx, ref.EventID)
+		entry.recoverReleased()
+		return entry, err
+	}
+	keyed, ok := store.(KeyedStore)
+	if !ok {
+		return Entry{}, ErrNotFound
+	}
+	return keyed.Entry(ctx, ref)
+}
+
+func change(ctx context.Context, store Store, ref Ref, quota Quota, update func(*Entry) error) error {
+	if ref.Key == "" {
+		return store.UpdateReply(ctx, ref.EventID, func(e *Entry) error {
+			e.recoverReleased()
+			return update(e)
+		})
+	}
+	keyed, ok := store.(KeyedStore)
+	if !ok {
+		return ErrNotFound
+	}
+	return keyed.UpdateEntry(ctx, ref, quota, update)
+}
+
+func unsettled(ctx context.Context, store Store) ([]Entry, error) {
+	if keyed, ok := store.(KeyedStore); ok {
+		return keyed.UnsettledEntries(ctx)
+	}
+	return store.UnsettledReplies(ctx)
+}
+
+// Unsettled returns the entries of all keys that may or may not be in Discord. It leaves out progress lines, which
+// nobody need review.
+func Unsettled(ctx context.Context, store Store) ([]Entry, error) {
+	entries, err := unsettled(ctx, store)
+	return slices.DeleteFunc(entries, func(e Entry) bool { return e.Kind == tool.Progress }), err
+}
+
+// recoverReleased serves a store that is no KeyedStore, and so keeps only the reason of a released part.
+func (e *Entry) recoverReleased() {
+	if part := e.next(); part != nil && part.State == Pending && part.Reason == releasedReason {
+		part.Released = true
+	}
+}
+
+func notKeyed() error {
+	return tool.Refuse(tool.ScopeRejected, "the worker's store keeps only replies of text; for more it must be a reply.KeyedStore")
+}
