@@ -65,10 +65,7 @@ func (d *desk) Send(_ context.Context, m message.Outgoing) (message.ID, error) {
 	}
 	id := d.question.Message + message.ID(len(d.history)+1)
 	if step.arrives {
-		d.history = append(d.history, message.Message{
-			ID: id, Channel: m.Channel, Author: message.Author{ID: botID}, Text: m.Text, Nonce: m.Nonce,
-			Reference: &message.Reference{Message: m.Answers, Channel: m.Channel},
-		})
+		d.history = append(d.history, arrived(id, m))
 	}
 	d.mu.Unlock()
 	if step.during != nil {
@@ -79,6 +76,17 @@ func (d *desk) Send(_ context.Context, m message.Outgoing) (message.ID, error) {
 		return 0, step.fault
 	}
 	return id, nil
+}
+
+func arrived(id message.ID, m message.Outgoing) message.Message {
+	made := message.Message{ID: id, Channel: m.Channel, Author: message.Author{ID: botID}, Text: m.Text, Nonce: m.Nonce}
+	if m.Answers != 0 {
+		made.Reference = &message.Reference{Message: m.Answers, Channel: m.Channel}
+	}
+	if m.With != nil {
+		made.Attachments = len(m.With.Files)
+	}
+	return made
 }
 
 func (d *desk) After(_ context.Context, _, after message.ID) ([]message.Message, error) {

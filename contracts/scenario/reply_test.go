@@ -36,7 +36,9 @@ func TestIdenticalCallsOnTwoWorkersMakeOneMessage(t *testing.T) {
 		}
 		all := []tool.Receipt{<-receipts, <-receipts, <-receipts, <-receipts}
 		want := d.reply("hi", tool.Sent)
-		require.Equal(d, []tool.Receipt{want, want, want, want}, all)
+		first := want
+		first.Repeated = false
+		require.ElementsMatch(d, []tool.Receipt{first, want, want, want}, all)
 		require.Equal(d, 1, d.sends)
 	})
 }
@@ -63,7 +65,7 @@ func TestAFailedOrUncertainPartIsNeverSentAgainAndHoldsBackTheRest(t *testing.T)
 			require.Equal(d, fault.Error(), first.Reason)
 			require.Len(d, first.MessageIDs, 1)
 
-			d.ledger = d.worker("second", nil)
+			d.ledger, first.Repeated = d.worker("second", nil), true
 			require.Equal(d, first, d.reply(threeParts, status))
 			_, err := d.try("something else")
 			require.ErrorIs(d, err, tool.ReplyChanged)

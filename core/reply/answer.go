@@ -222,7 +222,7 @@ func (c *call) owns(e Entry) bool { return len(e.Parts) > 0 && e.content() == c.
 // begin returns what takes the place of an entry of which nothing has left. The same content keeps its cuts and
 // nonces, and an ask its buttons and its end.
 func (c *call) begin(stored Entry) Entry {
-	if c.owns(stored) {
+	if c.owns(stored) && stored.Parts[0].Nonce != "" { // an imported reply has none
 		stored.Question = c.fresh.Question
 		return stored
 	}
