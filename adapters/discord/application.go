@@ -22,6 +22,8 @@ func (c *Client) Guilds(ctx context.Context) ([]Guild, error) {
 type Application struct {
 	ID             message.ID // the one that an invite link names
 	MessageContent bool       // the switch for the Message Content intent is on
+	// InteractionsEndpoint says that an Interactions Endpoint URL is set, so that no click reaches the gateway.
+	InteractionsEndpoint bool
 }
 
 // contentFlags are the switch for Message Content, of a verified application and of any other.
@@ -30,8 +32,9 @@ const contentFlags = 1<<18 | 1<<19
 // Application returns the application that the token belongs to.
 func (c *Client) Application(ctx context.Context) (Application, error) {
 	wire, err := request[struct {
-		ID    message.ID `json:"id"`
-		Flags uint64     `json:"flags"`
+		ID       message.ID `json:"id"`
+		Flags    uint64     `json:"flags"`
+		Endpoint string     `json:"interactions_endpoint_url"`
 	}](ctx, c, call{method: http.MethodGet, path: "/applications/@me"})
 	if err != nil {
 		return Application{}, err
@@ -41,7 +44,7 @@ func (c *Client) Application(ctx context.Context) (Application, error) {
 	}
 	allowed := wire.Flags&contentFlags != 0
 	c.lacksContent.Store(!allowed)
-	return Application{ID: wire.ID, MessageContent: allowed}, nil
+	return Application{ID: wire.ID, MessageContent: allowed, InteractionsEndpoint: wire.Endpoint != ""}, nil
 }
 
 // ApplicationID returns the id that an invite link names. An old bot has another id than its application.

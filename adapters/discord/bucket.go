@@ -8,6 +8,9 @@ type bucket struct {
 	major string // the channel, guild or webhook; it can hold a token
 }
 
+// sendRoute is the route of a new message.
+const sendRoute = "POST /channels/*/messages"
+
 // bucketOf takes the ids, emoji and tokens out of a path.
 func bucketOf(method, path string) bucket {
 	parts := strings.Split(strings.TrimPrefix(path, "/"), "/")

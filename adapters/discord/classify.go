@@ -28,7 +28,8 @@ func classify(r call, ex *exchange, body []byte, err error) *message.Fault {
 			fault.Kind = message.Unreached
 		}
 		fault.Detail = "the request failed"
-		if failed, ok := errors.AsType[*url.Error](err); ok {
+		if failed, ok := errors.AsType[*url.Error](err); ok && (!r.tokenless || !ex.connected.Load()) {
+			// net/http quotes an answer that it cannot parse, which may repeat a path with a credential.
 			fault.Detail = failed.Err.Error()
 		}
 	case ex.status < http.StatusMultipleChoices:

@@ -40,16 +40,18 @@ type Client struct {
 	base   string
 	log    *slog.Logger
 	timing timing
+	// backlogSize bounds the bytes of the events that wait for a callback.
+	backlogSize int
 	// fileOrigin is the origin of an APIURL that was set. Files may come from there too.
 	fileOrigin string
 
-	pooled, fresh *http.Transport
-	pace          *rate.Limiter
-	limits        limits
-	blocks        blocks
-	skew          message.Skew
-	directory     directory
-	lacksContent  atomic.Bool // the switch for Message Content was off at the latest look
+	pooled       *http.Transport
+	pace         *pacer
+	limits       limits
+	blocks       blocks
+	skew         message.Skew
+	directory    directory
+	lacksContent atomic.Bool // the switch for Message Content was off at the latest look
 
 	tokenGood   context.Context // ends when Discord refuses the token
 	refuseToken context.CancelFunc
@@ -66,6 +68,10 @@ var (
 	_ message.Fetcher     = (*Client)(nil)
 	_ message.Downloader  = (*Client)(nil)
 	_ message.VenueFinder = (*Client)(nil)
+
+	_ message.Editor        = (*Client)(nil)
+	_ message.Reactor       = (*Client)(nil)
+	_ message.ClickAnswerer = (*Client)(nil)
 )
 
 // timing holds the waits that tests shorten.
@@ -117,14 +123,17 @@ func New(cfg Config) (*Client, error) {
 	api.UserAgent = "DiscordBot (https://github.com/earshot-mcp/earshot, " + cmp.Or(cfg.Version, "dev") + ")"
 
 	c := &Client{
-		api:    api,
-		base:   base.JoinPath("v" + apiVersion).String(),
-		log:    cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
-		timing: standardTiming,
-		pooled: newTransport(true),
-		fresh:  newTransport(false),
-		pace:   rate.NewLimiter(paceRate, paceBurst),
-		limits: limits{invalid: rate.NewLimiter(invalidRate, invalidBurst)},
+		api:         api,
+		base:        base.JoinPath("v" + apiVersion).String(),
+		log:         cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
+		timing:      standardTiming,
+		backlogSize: standardBacklog,
+		pooled:      newTransport(),
+		pace:        newPacer(),
+		limits: limits{
+			invalid:          rate.NewLimiter(invalidRate, invalidBurst),
+			invalidTokenless: rate.NewLimiter(tokenlessRate, tokenlessBurst),
+		},
 	}
 	if cfg.APIURL != "" {
 		c.fileOrigin = originOf(base)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 var (
 	errReconnect   = errors.New("asked to reconnect (op 7)")
 	errInvalidated = errors.New("the session was declared invalid (op 9)")
+	errSessionOver = fmt.Errorf("%w", errInvalidated) // and cannot be resumed
 )
 
 // session is what READY tells, and how far it has been read.
@@ -36,6 +38,7 @@ type connection struct {
 	link     *link
 	upSince  time.Time
 	received atomic.Int64 // the sequence number for heartbeats
+	caughtUp bool         // READY or RESUMED has been read; only the reader uses it
 }
 
 // run returns why the connection ended.
@@ -49,20 +52,68 @@ func (c *connection) run(ctx context.Context) error {
 	})
 
 	interval, err := c.greet()
+	next := func() (frame, error) { return c.receive(alive) }
 	if err == nil {
 		background.Go(func() { end(c.link.keepAlive(alive, interval, c.heartbeat)) })
+		if c.listener.Click != nil {
+			// A click cannot wait for the callbacks of the events before it, so the reader runs ahead of them.
+			ahead, read := newBacklog(c.backlogSize), next
+			background.Go(func() { ahead.fill(alive, read) })
+			next = ahead.take
+		}
 	}
 	for err == nil {
 		var f frame
-		if f, err = c.next(); err == nil {
-			err = alive.Err() // frames can still be buffered after the end
+		if f, err = next(); err == nil {
+			err = ctx.Err() // frames can still be buffered after the end
 		}
 		if err == nil {
 			err = c.handle(f)
 		}
 	}
+	if errors.Is(err, errSessionOver) {
+		c.session = nil
+	}
 	end(err)
 	return context.Cause(alive)
+}
+
+// receive returns the next dispatch, and does what cannot wait for its turn. It may run beside handle.
+func (c *connection) receive(ctx context.Context) (f frame, err error) {
+	if !c.caughtUp {
+		c.link.expect(true) // a replay may take long, as long as it moves
+	}
+	for f.Op = opHello; f.Op != opDispatch; {
+		if f, err = c.next(); err != nil {
+			return f, err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return f, err
+	}
+	c.received.Store(f.Sequence)
+	switch {
+	case f.Event == "READY" || f.Event == "RESUMED":
+		c.caughtUp = true
+		c.link.expect(false)
+	case f.Event == eventInteraction && c.listener.Click != nil:
+		c.tellClick(f)
+	}
+	return f, nil
+}
+
+func (c *connection) tellClick(f frame) {
+	var w wireInteraction
+	decodeSound(f.Data, &w)
+	if click, ok := w.click(); ok {
+		c.listener.Click(click)
+	} else if !w.Type.known() || w.Type.value == interactionClick {
+		c.skipped(f)
+	}
+}
+
+func (c *connection) skipped(f frame) {
+	c.log.Warn("gateway event skipped: it is not in the documented form", "event", f.Event, "sequence", f.Sequence)
 }
 
 // next returns the next Hello or dispatch. The other ops can come at any time, and end here.
@@ -83,7 +134,7 @@ func (c *connection) next() (frame, error) {
 			return f, errReconnect
 		case opInvalidSession:
 			if resumable := string(f.Data) == "true"; !resumable {
-				c.session = nil
+				return f, errSessionOver
 			}
 			return f, errInvalidated
 		}
@@ -108,7 +159,6 @@ func (c *connection) greet() (time.Duration, error) {
 	} else {
 		err = c.identify()
 	}
-	c.link.expect(true)
 	return time.Duration(hello.Milliseconds) * time.Millisecond, err
 }
 
@@ -153,9 +203,6 @@ func (c *connection) heartbeat() error {
 }
 
 func (c *connection) handle(f frame) error {
-	if f.Op != opDispatch {
-		return nil
-	}
 	if f.Event == "READY" {
 		var ready session
 		if json.Unmarshal(f.Data, &ready) != nil || ready.ID == "" || ready.Bot.ID == 0 {
@@ -167,14 +214,10 @@ func (c *connection) handle(f frame) error {
 	if c.session == nil {
 		return errUnreadableFrame
 	}
-	c.received.Store(f.Sequence)
 	if !c.dispatch(f) {
-		c.log.Warn("gateway event skipped: it is not in the documented form", "event", f.Event, "sequence", f.Sequence)
+		c.skipped(f)
 	}
 	c.session.sequence = f.Sequence
-	if c.upSince.IsZero() {
-		c.link.expect(true) // a replay may take long, as long as it moves
-	}
 	return nil
 }
 
@@ -216,7 +259,6 @@ func (c *connection) dispatch(f frame) bool {
 
 func (c *connection) up(resumed bool) {
 	c.upSince, c.session.resumes = time.Now(), 0
-	c.link.expect(false)
 	c.contentSettled()
 	c.log.Info("gateway up", "resumed", resumed)
 	if c.listener.Up != nil {

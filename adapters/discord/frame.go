@@ -16,7 +16,8 @@ const (
 	opHello          = 10
 	opAck            = 11
 
-	eventMessage = "MESSAGE_CREATE"
+	eventMessage     = "MESSAGE_CREATE"
+	eventInteraction = "INTERACTION_CREATE"
 )
 
 var errUnreadableFrame = errors.New("a frame was not in the documented form")
@@ -33,13 +34,14 @@ type envelope[Data any] struct {
 type frame struct {
 	envelope[json.RawMessage]
 	message *wireMessage // set for a MESSAGE_CREATE that could be read
+	size    int          // in bytes, as it came
 }
 
 // Discord happens to name the event first, which lets nearly all traffic be decoded in one pass.
 var messagePrefix = []byte(`{"t":"` + eventMessage + `"`)
 
 func decodeFrame(data []byte) (frame, error) {
-	var f frame
+	f := frame{size: len(data)}
 	if bytes.HasPrefix(data, messagePrefix) {
 		var e envelope[wireMessage]
 		if json.Unmarshal(data, &e) == nil && e.Event == eventMessage && e.Data.complete() {

@@ -69,7 +69,7 @@ func (c *Client) page(ctx context.Context, channel message.ID, limit int, query 
 
 // Message implements message.Fetcher.
 func (c *Client) Message(ctx context.Context, channel, id message.ID) (message.Message, error) {
-	data, err := c.do(ctx, call{method: http.MethodGet, path: channelPath(channel) + "/messages/" + id.String()})
+	data, err := c.do(ctx, call{method: http.MethodGet, path: messagePath(channel, id)})
 	if err != nil {
 		return message.Message{}, err
 	}

@@ -79,7 +79,7 @@ func TestRequestsBlockedTogetherCountOnce(t *testing.T) {
 }
 
 func TestInvalidAnswersAreRationedBelowTheBan(t *testing.T) {
-	require.Less(t, 2*(invalidBurst+invalidRate*600), 10_000)
+	require.Less(t, 2*(invalidBurst+invalidRate*600+tokenlessBurst+tokenlessRate*600), 10_000)
 	w := newWorld(t, discordtest.Options{})
 	w.client.limits.invalid = rate.NewLimiter(rate.Every(time.Hour), 2)
 	w.DenyView(w.ChannelID)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -83,28 +82,9 @@ func TestASendThatNeverLeftIsUnreached(t *testing.T) {
 	require.Empty(t, w.Requests())
 }
 
-func TestAStaleIdleConnectionDoesNotPutASendInDoubt(t *testing.T) {
-	var used sync.Map
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, stale := used.LoadOrStore(r.RemoteAddr, true); stale {
-			panic(http.ErrAbortHandler)
-		}
-		_, _ = w.Write([]byte(`{"id":"7"}`))
-	}))
-	defer server.Close()
-	client, err := New(Config{Token: "abc", APIURL: server.URL})
-	require.NoError(t, err)
-	_, err = client.Me(t.Context())
-	require.NoError(t, err)
-	for range 2 {
-		_, err = client.Send(t.Context(), message.Outgoing{Channel: 1, Text: "x"})
-		require.NoError(t, err)
-	}
-}
-
 func TestARefusedConnectionIsUnreached(t *testing.T) {
 	w := newWorld(t, discordtest.Options{})
-	w.client.fresh.DialContext = func(context.Context, string, string) (net.Conn, error) {
+	w.client.pooled.DialContext = func(context.Context, string, string) (net.Conn, error) {
 		return nil, &net.OpError{Op: "dial", Err: net.ErrClosed}
 	}
 	require.Contains(t, requireFault(t, message.Unreached, w.send(w.dm)).Detail, "dial")

@@ -2,7 +2,6 @@ package discord
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 
 	"github.com/earshot-mcp/earshot/core/message"
@@ -26,22 +25,6 @@ func (c *Client) Me(ctx context.Context) (User, error) {
 	}
 	c.directory.bot.Store(uint64(me.ID))
 	return User{ID: message.ID(me.ID), Name: me.name(), Bot: bool(me.Bot)}, nil
-}
-
-// Send implements message.Sender.
-func (c *Client) Send(ctx context.Context, m message.Outgoing) (message.ID, error) {
-	body, err := json.Marshal(newWireOutgoing(m))
-	if err != nil {
-		return 0, &message.Fault{Kind: message.Unreached, Detail: "the message cannot be encoded"}
-	}
-	sent, err := request[wireID](ctx, c, call{method: http.MethodPost, path: channelPath(m.Channel) + "/messages", body: body, once: true})
-	if err != nil {
-		return 0, err
-	}
-	if sent.ID == 0 {
-		return 0, unreadable()
-	}
-	return message.ID(sent.ID), nil
 }
 
 // Place implements message.Locator. A channel never changes its place, so the answer is kept.
@@ -89,3 +72,7 @@ func (c *Client) Type(ctx context.Context, channel message.ID) error {
 }
 
 func channelPath(channel message.ID) string { return "/channels/" + channel.String() }
+
+func messagePath(channel, id message.ID) string {
+	return channelPath(channel) + "/messages/" + id.String()
+}

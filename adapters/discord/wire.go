@@ -1,10 +1,6 @@
 package discord
 
-import (
-	"cmp"
-
-	"github.com/earshot-mcp/earshot/core/message"
-)
+import "cmp"
 
 // These types name only the fields that are used, so that nothing Discord adds elsewhere can fail
 // a decode. discordgo's own reject a whole message over a component they do not know.
@@ -43,24 +39,4 @@ type wireRole struct {
 	Tags struct {
 		Bot snowflake `json:"bot_id"`
 	} `json:"tags"`
-}
-
-type wireOutgoing struct {
-	Content         string `json:"content"`
-	Nonce           string `json:"nonce,omitempty"`
-	EnforceNonce    bool   `json:"enforce_nonce"`
-	AllowedMentions struct {
-		Parse       [0]string `json:"parse"`
-		RepliedUser bool      `json:"replied_user"`
-	} `json:"allowed_mentions"`
-	Reference struct {
-		Message         message.ID `json:"message_id"`
-		FailIfNotExists bool       `json:"fail_if_not_exists"`
-	} `json:"message_reference,omitzero"`
-}
-
-func newWireOutgoing(m message.Outgoing) wireOutgoing {
-	w := wireOutgoing{Content: m.Text, Nonce: m.Nonce, EnforceNonce: m.Nonce != ""}
-	w.Reference.Message = m.Answers
-	return w
 }

@@ -41,19 +41,26 @@ func (f *Fault) Gone() bool { return f.Kind == Refused && f.Status == 404 }
 var refusals = map[int]string{
 	10003:  "the channel no longer exists",
 	20016:  "slow mode is on in the channel",
+	40005:  "the files are larger than Discord allows there",
 	50001:  "the bot has no access to the channel",
 	50007:  "the user does not accept DMs from the bot",
 	50013:  "the bot lacks a permission in the channel",
+	50045:  "a file is larger than Discord allows there",
+	50046:  "Discord does not take one of the files",
+	50083:  "the thread is archived",
 	50278:  "the bot shares no guild with the user, so it cannot DM them",
 	160002: "the bot lacks the Read Message History permission in the channel",
 	160005: "the thread is locked",
 	200000: "AutoMod blocked the message",
+	400001: "Discord has limited file uploads in the guild",
 }
 
 func (f *Fault) Error() string {
 	switch {
 	case refusals[f.Code] != "":
 		return fmt.Sprintf("%s (Discord code %d)", refusals[f.Code], f.Code)
+	case f.Kind == Refused && f.Status == 413:
+		return "the message and its files are too large for Discord or a proxy (HTTP 413)"
 	case f.Kind == RateLimited:
 		return fmt.Sprintf("Discord's rate limit lasts another %s", f.Wait.Round(time.Millisecond))
 	case f.Kind == Unauthorized:
