@@ -43,6 +43,9 @@ type Discord interface {
 	message.Fetcher
 	message.Downloader
 	message.VenueFinder
+	message.Editor
+	message.Reactor
+	message.ClickAnswerer
 }
 
 // The defaults of a Config.
