@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/reply"
 )
 
 // text is a string as bytea. Passed as a plain string, its backslashes would be read as escapes.
@@ -87,4 +88,50 @@ func (w words) Value() (driver.Value, error) { return json.Marshal([]string(w)) 
 func (w *words) ScanBytes(value []byte) error {
 	*w = nil // or the decoder would reuse the previous row's array
 	return json.Unmarshal(value, (*[]string)(w))
+}
+
+// texts is a list of strings as a JSON array of their base64, which keeps every byte, and an empty one as NULL.
+type texts []string
+
+func (t texts) Value() (driver.Value, error) {
+	if len(t) == 0 {
+		return nil, nil
+	}
+	raw := make([][]byte, len(t))
+	for i, s := range t {
+		raw[i] = []byte(s)
+	}
+	return json.Marshal(raw)
+}
+
+func (t *texts) ScanBytes(value []byte) error {
+	if *t = nil; value == nil {
+		return nil
+	}
+	var raw [][]byte
+	err := json.Unmarshal(value, &raw)
+	for _, s := range raw {
+		*t = append(*t, string(s))
+	}
+	return err
+}
+
+// digests is texts in which each file's name is followed by its hash.
+type digests []reply.Digest
+
+func (d digests) Value() (driver.Value, error) {
+	var flat texts
+	for _, file := range d {
+		flat = append(flat, file.Name, file.SHA256)
+	}
+	return flat.Value()
+}
+
+func (d *digests) ScanBytes(value []byte) error {
+	var flat texts
+	err := flat.ScanBytes(value)
+	for *d = nil; len(flat) >= 2; flat = flat[2:] {
+		*d = append(*d, reply.Digest{Name: flat[0], SHA256: flat[1]})
+	}
+	return err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/lease"
 	"github.com/earshot-mcp/earshot/core/reply"
 	"github.com/earshot-mcp/earshot/core/subscription"
+	"github.com/earshot-mcp/earshot/core/tool"
 )
 
 func TestAReadIsOneRoundTripAndAWriteTwo(t *testing.T) {
@@ -42,22 +43,37 @@ func TestNoCostGrowsWithTheStore(t *testing.T) {
 	ctx, url := t.Context(), postgrestest.URL(t)
 	s := openAt(t, url+"&pool_max_conns=1")
 	var floor event.Point
-	calls := map[string]func() error{
-		"Append":           func() error { return grow(ctx, s, 2) },
-		"Bounds":           func() error { return errorOf(s.Bounds(ctx)) },
-		"Read":             func() error { _, _, err := s.Read(ctx, 0, 2); return err },
-		"Find":             func() error { return errorOf(s.Find(ctx, "100")) },
-		"Prune":            func() error { floor.Position++; return s.Prune(ctx, floor, at(1)) },
-		"Usage":            func() error { return errorOf(s.Usage(ctx, "100", at(0), at(1))) },
-		"Empty":            func() error { return errorOf(s.Empty(ctx)) },
-		"GiveUps":          func() error { return errorOf(s.GiveUps(ctx, 0, 2)) },
-		"PruneGiveUps":     func() error { return errorOf(s.PruneGiveUps(ctx, size, 2)) },
-		"UpdateReply":      func() error { return answer(ctx, s, floor.Position, reply.Uncertain) },
-		"UnsettledReplies": func() error { return errorOf(s.UnsettledReplies(ctx)) },
-		"PruneReplies":     func() error { return errorOf(s.PruneReplies(ctx, size, 2)) },
+	ask := func(quota reply.Quota) error {
+		return s.UpdateEntry(ctx, reply.Ref{EventID: "asked", Key: "k"}, quota, func(e *reply.Entry) error {
+			e.Kind, e.Ask.Token, e.Due, e.Parts = tool.Ask, "token", at(1), []reply.Part{{Message: size + 1}}
+			return nil
+		})
 	}
+	calls := map[string]func() error{
+		"Append":              func() error { return grow(ctx, s, 2) },
+		"Bounds":              func() error { return errorOf(s.Bounds(ctx)) },
+		"Read":                func() error { _, _, err := s.Read(ctx, 0, 2); return err },
+		"Find":                func() error { return errorOf(s.Find(ctx, "100")) },
+		"Prune":               func() error { floor.Position++; return s.Prune(ctx, floor, at(1)) },
+		"Usage":               func() error { return errorOf(s.Usage(ctx, "100", at(0), at(1))) },
+		"Empty":               func() error { return errorOf(s.Empty(ctx)) },
+		"GiveUps":             func() error { return errorOf(s.GiveUps(ctx, 0, 2)) },
+		"PruneGiveUps":        func() error { return errorOf(s.PruneGiveUps(ctx, size, 2)) },
+		"UpdateReply":         func() error { return answer(ctx, s, floor.Position, reply.Uncertain) },
+		"UnsettledReplies":    func() error { return errorOf(s.UnsettledReplies(ctx)) },
+		"PruneReplies":        func() error { return errorOf(s.PruneReplies(ctx, size, 2)) },
+		"UnsettledEntries":    func() error { return errorOf(s.UnsettledEntries(ctx)) },
+		"EntriesOf":           func() error { return errorOf(s.EntriesOf(ctx, "asked")) },
+		"EntryOfMessage":      func() error { return errorOf(s.EntryOfMessage(ctx, size+1)) },
+		"EntryOfToken":        func() error { return errorOf(s.EntryOfToken(ctx, "token")) },
+		"DueEntries":          func() error { return errorOf(s.DueEntries(ctx, 2)) },
+		"PruneUnprompted":     func() error { return errorOf(s.PruneUnprompted(ctx, at(1), 2)) },
+		"a quota of an event": func() error { return ask(reply.Quota{Max: 9, Kind: tool.Ask}) },
+		"a quota of an hour":  func() error { return ask(reply.Quota{Max: 9, Kind: tool.Ask, Since: at(1)}) },
+	}
+	require.NoError(t, ask(reply.Quota{}))
 	require.NoError(t, grow(ctx, s, 100))
-	runSQL(t, url, `ANALYZE earshot_entries, earshot_sources, earshot_give_ups, earshot_replies, earshot_reply_parts`)
+	runSQL(t, url, `ANALYZE earshot_entries, earshot_sources, earshot_give_ups, earshot_ledger, earshot_ledger_parts`)
 	for _, call := range calls {
 		for range 10 {
 			require.NoError(t, call())
@@ -66,8 +82,10 @@ func TestNoCostGrowsWithTheStore(t *testing.T) {
 	require.NoError(t, grow(ctx, s, size))
 	_, err := s.db.pool.Exec(ctx, `WITH numbers AS (SELECT n, int8send(n) AS id FROM generate_series(1, $1::bigint) n),
 		give_ups AS (INSERT INTO earshot_give_ups SELECT n, '', '', '', 0, 0 FROM numbers),
-		replies AS (INSERT INTO earshot_replies SELECT id, n, 0, 0, '', 0, false FROM numbers)
-		INSERT INTO earshot_reply_parts SELECT id, 0, '', '', '', '', 0, 0, false, '' FROM numbers`, size)
+		replies AS (INSERT INTO earshot_ledger SELECT id, n, 0, 0, '', 0, false FROM numbers),
+		unprompted AS (INSERT INTO earshot_ledger SELECT '', 0, 0, 0, '', n, false, id, 'notify' FROM numbers),
+		asks AS (INSERT INTO earshot_ledger SELECT id, n, 0, 0, '', 0, false, 'k', 'ask', NULL, NULL, id, 0, '', 0, n, true FROM numbers)
+		INSERT INTO earshot_ledger_parts SELECT id, 0, '', '', '', '', 0, n, false, '' FROM numbers`, size)
 	require.NoError(t, err)
 
 	rowsRead := func() (rows int) {

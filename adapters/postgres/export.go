@@ -85,7 +85,7 @@ func (e *exporter) replies() {
 		}
 		rows = nil
 	}
-	each(e, "replies", partRowFields, selectParts+` ORDER BY r.event_id, number`, func(row *partRow) {
+	each(e, "replies", partRowFields, selectParts(`earshot_ledger`)+` ORDER BY r.event_id, r.key, number`, func(row *partRow) {
 		if row.number == 0 {
 			flush()
 		}

@@ -14,7 +14,7 @@ import (
 const selectEmpty = `SELECT floor_position = 0 AND age_floor IS NULL AND NOT (
 		EXISTS (SELECT FROM earshot_entries) OR EXISTS (SELECT FROM earshot_identity) OR
 		EXISTS (SELECT FROM earshot_subscriptions) OR EXISTS (SELECT FROM earshot_give_ups) OR
-		EXISTS (SELECT FROM earshot_marks) OR EXISTS (SELECT FROM earshot_replies) OR EXISTS (SELECT FROM earshot_documents)
+		EXISTS (SELECT FROM earshot_marks) OR EXISTS (SELECT FROM earshot_ledger) OR EXISTS (SELECT FROM earshot_documents)
 	) FROM earshot_log`
 
 // Empty implements transfer.Store.
@@ -29,7 +29,7 @@ func (s *Store) Import(ctx context.Context, items transfer.Items) error {
 	c, err := s.db.startCopy(ctx, func(b *pgx.Batch) {
 		beginWrite(ctx, b)
 		b.Queue(`LOCK earshot_log, earshot_entries, earshot_identity, earshot_subscriptions, earshot_give_ups,
-			earshot_marks, earshot_replies, earshot_documents IN EXCLUSIVE MODE`)
+			earshot_marks, earshot_ledger, earshot_documents IN EXCLUSIVE MODE`)
 		scanRow(b, []any{&empty}, selectEmpty)
 	})
 	if err != nil {

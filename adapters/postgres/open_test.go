@@ -36,7 +36,7 @@ func TestWorkersThatStartAtOnceMakeOneStore(t *testing.T) {
 	}
 	starts.Wait()
 	assert.EqualValues(t, 6, headOf(t, openAt(t, url)))
-	assert.Equal(t, []int64{0, 1}, query[int64](t, outsider(t, url), `SELECT version_id FROM earshot_format ORDER BY id`))
+	assert.Equal(t, []int64{0, 1, 2}, query[int64](t, outsider(t, url), `SELECT version_id FROM earshot_format ORDER BY id`))
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {

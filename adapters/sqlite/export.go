@@ -52,7 +52,7 @@ func export(c *conn, emit func(transfer.Item) error) error {
 			func(g *subscription.GiveUp) error { return emit(transfer.Item{GiveUp: g}) }),
 		rowsOf(scopedMarkFields, `SELECT conversation, last, confirmed, scope FROM marks`,
 			func(m *transfer.Mark) error { return emit(transfer.Item{Mark: m}) }),
-		rowsOf(replyFields, `SELECT `+replyColumns+` FROM replies`, func(e *reply.Entry) error {
+		rowsOf(replyFields, selectReplies, func(e *reply.Entry) error {
 			if err := loadParts(c, e); err != nil {
 				return err
 			}

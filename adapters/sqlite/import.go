@@ -15,7 +15,7 @@ func (s *Store) Empty(ctx context.Context) (bool, error) { return read(ctx, s.db
 func isEmpty(c *conn) (empty bool, err error) {
 	err = c.scan([]any{&empty}, `SELECT floor_position = 0 AND NOT EXISTS (
 		SELECT 1 FROM identity UNION ALL SELECT 1 FROM entries UNION ALL SELECT 1 FROM subscriptions UNION ALL
-		SELECT 1 FROM give_ups UNION ALL SELECT 1 FROM marks UNION ALL SELECT 1 FROM replies UNION ALL SELECT 1 FROM documents
+		SELECT 1 FROM give_ups UNION ALL SELECT 1 FROM marks UNION ALL SELECT 1 FROM ledger UNION ALL SELECT 1 FROM documents
 	) FROM log`)
 	return empty, err
 }

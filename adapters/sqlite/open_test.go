@@ -75,7 +75,7 @@ func TestARefusedFileIsLeftAsItWas(t *testing.T) {
 		"a newer format": {func(t *testing.T, path string) {
 			require.NoError(t, openAt(t, path).Close())
 			runSQL(t, path, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, 1)`)
-		}, ErrNewerFormat, "has format 99, and this version reads up to format 1"},
+		}, ErrNewerFormat, "has format 99, and this version reads up to format 2"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := newPath(t)

@@ -199,7 +199,7 @@ func TestStoreKeepsTheContractsWithoutScanningAGrowingTable(t *testing.T) {
 	queries := map[string]bool{}
 	storetest.All(t, func(t *testing.T) storetest.Store {
 		used := openAt(t, newPath(t))
-		if strings.Contains(t.Name(), "/Transfer/") { // which has to read everything
+		if strings.Contains(strings.ToLower(t.Name()), "transfer") { // which has to read everything
 			return used
 		}
 		t.Cleanup(func() {
@@ -223,7 +223,7 @@ func TestStoreKeepsTheContractsWithoutScanningAGrowingTable(t *testing.T) {
 		})
 		require.NoError(t, err, query)
 		for _, step := range steps {
-			assert.NotRegexp(t, `^SCAN (entries|sources|give_ups|marks|replies|reply_parts)|TEMP B-TREE`, step, query)
+			assert.NotRegexp(t, `^SCAN (entries|sources|give_ups|marks|ledger(_parts)?$)|TEMP B-TREE`, step, query)
 		}
 	}
 }

@@ -24,6 +24,7 @@ type items = []transfer.Item
 
 // Everything returns the contents of a store in the order of an export. The first item of each kind has
 // every field set, with NUL and invalid UTF-8 in its text; the later ones have little set, or nothing.
+// The fields that only a reply.KeyedStore keeps are left to [Keyed].
 func Everything() []transfer.Item {
 	full, other := entry(3, "id"+awkwardText), entry(5, "other")
 	full.Name, full.Source, full.Data = "name"+awkwardText, "source"+awkwardText, []byte(`{ "text":"`+awkwardText+`" }`)
@@ -86,7 +87,8 @@ func copyOf(item transfer.Item) (c transfer.Item) {
 	case c.Subscription != nil:
 		c.Subscription.Arguments = slices.Clone(c.Subscription.Arguments)
 	case c.Reply != nil:
-		c.Reply.Parts = slices.Clone(c.Reply.Parts)
+		c.Reply.Parts, c.Reply.Files = slices.Clone(c.Reply.Parts), slices.Clone(c.Reply.Files)
+		c.Reply.Ask.Choices = slices.Clone(c.Reply.Ask.Choices)
 	case c.Document != nil:
 		c.Document.Content = slices.Clone(c.Document.Content)
 	}
@@ -95,6 +97,9 @@ func copyOf(item transfer.Item) (c transfer.Item) {
 
 // wipe clears an item and the memory that it points to.
 func wipe(item transfer.Item) {
+	if item.Reply != nil {
+		clear(item.Reply.Ask.Choices)
+	}
 	_, v := kindOf(item)
 	for _, field := range v.Fields() {
 		if field.Kind() == reflect.Slice {

@@ -32,6 +32,7 @@ type Store interface {
 }
 
 // All runs every suite but [Lease], which is for a shared store, and [Client], which is for a subscriber's.
+// It runs [Keyed] if the store is a reply.KeyedStore.
 func All(t *testing.T, open func(*testing.T) Store) {
 	t.Run("Log", func(t *testing.T) { Log(t, func(t *testing.T) event.Store { return open(t) }) })
 	t.Run("Subscriptions", func(t *testing.T) { Subscriptions(t, func(t *testing.T) subscription.Store { return open(t) }) })
@@ -40,6 +41,15 @@ func All(t *testing.T, open func(*testing.T) Store) {
 	t.Run("Inbox", func(t *testing.T) { Inbox(t, func(t *testing.T) InboxStore { return open(t) }) })
 	t.Run("Documents", func(t *testing.T) { Documents(t, func(t *testing.T) document.Store { return open(t) }) })
 	t.Run("Transfer", func(t *testing.T) { Transfer(t, open) })
+	t.Run("Keyed", func(t *testing.T) {
+		if _, ok := open(t).(reply.KeyedStore); !ok {
+			t.Skip("the store is no reply.KeyedStore, so it serves only replies of text")
+		}
+		Keyed(t, func(t *testing.T) reply.KeyedStore {
+			keyed, _ := open(t).(reply.KeyedStore)
+			return keyed
+		})
+	})
 }
 
 const (
