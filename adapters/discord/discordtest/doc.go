@@ -10,6 +10,9 @@
 // A [Post] can carry files, which are served under signed URLs that last a day;
 // see [File], [Server.FailDownload] and [Server.Downloads].
 //
+// The bot can upload files, edit and delete its messages, react, and show buttons.
+// [Server.Show] gives a message as it reads now, and [Server.Press] clicks a button.
+//
 // Ids are decimal strings. Every method is safe for concurrent use. Naming a
 // user, guild, role, channel or message that was never made is a bug in the
 // caller, and panics.

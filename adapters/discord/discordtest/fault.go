@@ -42,11 +42,19 @@ func EdgeBlock() Fault {
 
 // RateLimited is a 429 in JSON, with the headers that go with it.
 func RateLimited(retryAfter time.Duration, global bool) Fault {
+	return rateLimited(retryAfter, global, 0)
+}
+
+// OldEditsLimited is the 429 with code 30046, for too many edits of messages older than an hour.
+func OldEditsLimited(retryAfter time.Duration) Fault { return rateLimited(retryAfter, false, 30046) }
+
+func rateLimited(retryAfter time.Duration, global bool, code int) Fault {
 	f := answer{http.StatusTooManyRequests, struct {
 		Message    string  `json:"message"`
 		RetryAfter float64 `json:"retry_after"`
 		Global     bool    `json:"global"`
-	}{"You are being rate limited.", retryAfter.Seconds(), global}}.fault()
+		Code       int     `json:"code,omitempty"`
+	}{"You are being rate limited.", retryAfter.Seconds(), global, code}}.fault()
 	f.Header.Set("Retry-After", wholeSeconds(retryAfter))
 	f.Header.Set("X-RateLimit-Scope", "user")
 	if global {

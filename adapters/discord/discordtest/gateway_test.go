@@ -183,5 +183,6 @@ func TestDiscordgoConnectsComputesPermissionsAndAnswers(t *testing.T) {
 	require.Equal(t, "pong", sent[0].Text)
 	permissions, err := bot.State.UserChannelPermissions(s.BotID, s.ChannelID)
 	require.NoError(t, err)
-	require.EqualValues(t, dt.DefaultPermissions&^dt.ReadMessageHistory, permissions)
+	const byRole = dt.AddReactions | dt.EmbedLinks | dt.AttachFiles
+	require.EqualValues(t, dt.DefaultPermissions&^dt.ReadMessageHistory|byRole, permissions)
 }

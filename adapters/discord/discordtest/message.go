@@ -59,6 +59,7 @@ type Message struct {
 	EnforceNonce    bool
 	FailIfNotExists bool             // Discord's default is true
 	AllowedMentions *AllowedMentions // nil if left out
+	Flags           int
 }
 
 // AllowedMentions is the allowed_mentions of a message from the bot.
@@ -83,6 +84,11 @@ type message struct {
 	files, forwardedFiles []*upload
 	embeds                []wireEmbed
 	pinned, hasThread     bool
+
+	rows      []wireWidget // of buttons
+	reactions []string
+	edits     []Edit
+	pinged    bool
 }
 
 // DM posts text from the author to the bot.
@@ -197,6 +203,7 @@ func (s *Server) readMentions(m *message) {
 	}
 	m.everyone = m.channel.guild != nil && slices.Contains(allowed.Parse, "everyone") &&
 		(strings.Contains(m.Text, "@everyone") || strings.Contains(m.Text, "@here"))
+	m.pinged = m.pinged || m.everyone || len(m.mentions)+len(m.roles) > 0
 }
 
 func (s *Server) concernsBot(m *message) bool {
@@ -215,7 +222,10 @@ func (s *Server) Redispatch(messageID string) {
 func (s *Server) DeleteMessage(messageID string) {
 	s.lock()
 	defer s.unlock()
-	m := mustFind(s.messages, "message", messageID)
+	s.remove(mustFind(s.messages, "message", messageID))
+}
+
+func (s *Server) remove(m *message) {
 	m.deleted = true
 	if c := m.channel; s.can(c, ViewChannel) {
 		s.dispatch(c.messageIntent(), "MESSAGE_DELETE", wireDeletion{m.ID, c.id, c.guildID()})

@@ -11,15 +11,21 @@ type Permissions uint64
 // The permissions that the simulator enforces.
 const (
 	Administrator         Permissions = 1 << 3
+	AddReactions          Permissions = 1 << 6
 	ViewChannel           Permissions = 1 << 10
 	SendMessages          Permissions = 1 << 11
+	EmbedLinks            Permissions = 1 << 14 // nothing is refused without it
+	AttachFiles           Permissions = 1 << 15
 	ReadMessageHistory    Permissions = 1 << 16
 	Connect               Permissions = 1 << 20 // needed to read a voice channel's history
 	ManageThreads         Permissions = 1 << 34
 	SendMessagesInThreads Permissions = 1 << 38
 
-	// DefaultPermissions is what @everyone has in a new guild.
+	// DefaultPermissions is what @everyone has in a new guild. The bot also has AddReactions,
+	// EmbedLinks and AttachFiles there, by its managed role.
 	DefaultPermissions = ViewChannel | SendMessages | ReadMessageHistory | Connect | SendMessagesInThreads
+	// botPermissions is what the bot's managed role adds to that.
+	botPermissions = AddReactions | EmbedLinks | AttachFiles
 )
 
 // Overwrite changes a role's or a member's permissions in one channel. The
@@ -75,7 +81,7 @@ func (g *guild) role(id string) *wireRole {
 }
 
 // SetOverwrites replaces a channel's overwrites, which its threads inherit.
-// With none, it undoes DenyView, DenyHistory and DenySend.
+// With none, it undoes DenyView and its kin.
 func (s *Server) SetOverwrites(channelID string, overwrites ...Overwrite) {
 	s.overwrite(channelID, func(c *channel) { c.overwrites = slices.Clone(overwrites) })
 }
@@ -88,6 +94,12 @@ func (s *Server) DenyHistory(channelID string) { s.deny(channelID, ReadMessageHi
 
 // DenySend refuses the bot's messages in a channel and its threads with 50013.
 func (s *Server) DenySend(channelID string) { s.deny(channelID, SendMessages|SendMessagesInThreads) }
+
+// DenyFiles refuses the bot's uploads in a channel and its threads with 50013.
+func (s *Server) DenyFiles(channelID string) { s.deny(channelID, AttachFiles) }
+
+// DenyReactions refuses the bot's new reactions in a channel and its threads with 50013.
+func (s *Server) DenyReactions(channelID string) { s.deny(channelID, AddReactions) }
 
 func (s *Server) deny(channelID string, denied Permissions) {
 	s.overwrite(channelID, func(c *channel) {
@@ -126,7 +138,7 @@ func (s *Server) can(c *channel, needed Permissions) bool {
 func (s *Server) permissions(c *channel) Permissions {
 	g := c.guild
 	if g == nil {
-		return DefaultPermissions
+		return DefaultPermissions | botPermissions
 	}
 	if c.kind.isThread() {
 		inherited := s.permissions(c.parent)

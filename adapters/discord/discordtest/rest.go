@@ -26,6 +26,11 @@ const (
 	GetMessages             Route = "GET /channels/{channel}/messages"
 	GetMessage              Route = "GET /channels/{channel}/messages/{message}"
 	CreateMessage           Route = "POST /channels/{channel}/messages"
+	PatchMessage            Route = "PATCH /channels/{channel}/messages/{message}"
+	RemoveMessage           Route = "DELETE /channels/{channel}/messages/{message}"
+	AddReaction             Route = "PUT /channels/{channel}/messages/{message}/reactions/{emoji}/@me"
+	RemoveReaction          Route = "DELETE /channels/{channel}/messages/{message}/reactions/{emoji}/@me"
+	AnswerClick             Route = "POST /interactions/{interaction}/{token}/callback"
 	Typing                  Route = "POST /channels/{channel}/typing"
 	GetArchivedThreads      Route = "GET /channels/{channel}/threads/archived/public"
 	GetJoinedPrivateThreads Route = "GET /channels/{channel}/users/@me/threads/archived/private"
@@ -69,6 +74,10 @@ type rest struct {
 	nonces      map[string]*message
 	nonceWindow time.Duration
 	noEcho      bool
+	closedDMs   map[closedDM]int // the code that refuses
+
+	clicks          map[string]*Click
+	interactionsURL string
 }
 
 func newREST() rest {
@@ -77,6 +86,7 @@ func newREST() rest {
 		limits: limits{buckets: map[Route]*bucket{}},
 		sent:   map[string][]Message{}, replies: map[string][]Message{},
 		nonces: map[string]*message{}, nonceWindow: 2 * time.Minute,
+		closedDMs: map[closedDM]int{}, clicks: map[string]*Click{},
 	}
 }
 
@@ -127,10 +137,12 @@ func invalidForm(why string) answer {
 }
 
 var (
-	invalidJSON    = refuse(http.StatusBadRequest, 50109, "The request body contains invalid JSON.")
-	missingAccess  = refuse(http.StatusForbidden, 50001, "Missing Access")
-	wrongChannel   = refuse(http.StatusBadRequest, 50024, "Cannot execute action on this channel type")
-	validUserAgent = regexp.MustCompile(`^DiscordBot \(.+, ?.+\)`)
+	invalidJSON        = refuse(http.StatusBadRequest, 50109, "The request body contains invalid JSON.")
+	missingAccess      = refuse(http.StatusForbidden, 50001, "Missing Access")
+	missingPermissions = refuse(http.StatusForbidden, 50013, "Missing Permissions")
+	noContent          = answer{status: http.StatusNoContent}
+	wrongChannel       = refuse(http.StatusBadRequest, 50024, "Cannot execute action on this channel type")
+	validUserAgent     = regexp.MustCompile(`^DiscordBot \(.+, ?.+\)`)
 )
 
 // fault puts an answer in the form that is written, which faults share.
@@ -153,7 +165,12 @@ func (s *Server) routeREST(mux *http.ServeMux) {
 		GetMessages:             s.inChannel(s.getMessages),
 		GetMessage:              s.inChannel(s.getMessage),
 		CreateMessage:           s.inChannel(s.sending(s.createMessage)),
-		Typing:                  s.inChannel(s.sending(func(call, *channel) answer { return answer{status: http.StatusNoContent} })),
+		PatchMessage:            s.onMessage(s.patchMessage),
+		RemoveMessage:           s.onMessage(s.removeMessage),
+		AddReaction:             s.onMessage(s.addReaction),
+		RemoveReaction:          s.onMessage(removeReaction),
+		AnswerClick:             s.answerClick,
+		Typing:                  s.inChannel(s.sending(func(call, *channel) answer { return noContent })),
 		GetArchivedThreads:      s.inChannel(s.getArchivedThreads),
 		GetJoinedPrivateThreads: s.inChannel(s.getJoinedPrivateThreads),
 		GetGuild:                s.inGuild(func(_ call, g *guild) answer { return ok(s.wireGuild(g)) }),
@@ -169,8 +186,9 @@ func (s *Server) routeREST(mux *http.ServeMux) {
 
 func (s *Server) serveREST(route Route, handle handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-		if err != nil {
+		body, err := io.ReadAll(io.LimitReader(r.Body, bodyLimit(r)+1))
+		if err != nil || int64(len(body)) > bodyLimit(r) {
+			_, _ = io.Copy(io.Discard, r.Body) // or the client may meet a reset before it reads the answer
 			respond(w, r, refuse(http.StatusRequestEntityTooLarge, 40005, "Request entity too large").fault())
 			return
 		}
@@ -244,6 +262,8 @@ func (s *Server) perform(route Route, handle handler, c call) Fault {
 		return RateLimitedPlain(ban)
 	case !validUserAgent.MatchString(c.UserAgent()):
 		return refuse(http.StatusForbidden, 40333, "A User-Agent of the form DiscordBot (url, version) is required").fault()
+	case route == AnswerClick: // needs no bot token, and is outside the global limit
+		return s.limited(route, handle, c)
 	case !authorized && route != GetGateway && route != UnknownRoute:
 		return refuse(http.StatusUnauthorized, 0, "401: Unauthorized").fault()
 	}

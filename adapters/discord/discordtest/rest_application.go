@@ -25,10 +25,15 @@ func (s *Server) applicationFlags() int {
 
 // getApplication gives the application its bot's id, as Discord does for all but old ones.
 func (s *Server) getApplication(call) answer {
+	var endpoint *string
+	if s.interactionsURL != "" {
+		endpoint = new(s.interactionsURL)
+	}
 	return ok(struct {
 		wireSummary
-		Flags int `json:"flags"`
-	}{wireSummary{s.BotID, s.users[s.BotID].Username}, s.applicationFlags()})
+		Flags    int     `json:"flags"`
+		Endpoint *string `json:"interactions_endpoint_url"`
+	}{wireSummary{s.BotID, s.users[s.BotID].Username}, s.applicationFlags(), endpoint})
 }
 
 func (s *Server) getMyGuilds(call) answer {

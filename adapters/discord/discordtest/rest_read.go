@@ -41,6 +41,9 @@ func (s *Server) createDM(r call) answer {
 	if s.users[in.RecipientID] == nil || in.RecipientID == s.BotID {
 		return refuse(http.StatusBadRequest, 50033, "Invalid Recipient(s)")
 	}
+	if code := s.closedDMs[closedDM{in.RecipientID, CreateDM}]; code != 0 {
+		return refuseDM(code)
+	}
 	return ok(s.wireChannel(s.dmWith(in.RecipientID, time.Time{})))
 }
 
@@ -91,7 +94,7 @@ func (s *Server) getMessage(r call, c *channel) answer {
 	case !s.can(c, ReadMessageHistory):
 		return missingAccess
 	case m == nil || m.deleted || m.channel != c:
-		return refuse(http.StatusNotFound, 10008, "Unknown Message")
+		return unknownMessage
 	}
 	return ok(s.wireMessage(m, s.messageContent))
 }

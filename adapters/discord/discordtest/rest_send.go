@@ -1,6 +1,7 @@
 package discordtest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -31,8 +32,25 @@ func (s *Server) SuppressEcho(suppress bool) {
 	s.noEcho = suppress
 }
 
+type closedDM struct {
+	userID string
+	route  Route
+}
+
+// CloseDM has the DM with a user fail on opening (CreateDM) or on sending (CreateMessage), with the
+// code 50007 or 50278. The code 0 undoes it.
+func (s *Server) CloseDM(userID string, at Route, code int) {
+	s.lock()
+	defer s.unlock()
+	s.closedDMs[closedDM{mustFind(s.users, "user", userID).ID, at}] = code
+}
+
+func refuseDM(code int) answer {
+	return refuse(http.StatusForbidden, code, "Cannot send messages to this user")
+}
+
 // BotMessages returns what the bot has sent to a channel, or with "" to all of
-// them, oldest first. Later edits and deletions do not show.
+// them, oldest first. Later edits and deletions do not show; see Show.
 func (s *Server) BotMessages(channelID string) []Message {
 	return slices.Clone(s.recorded(s.sent, channelID))
 }
@@ -72,11 +90,13 @@ func (s *Server) sending(handle func(call, *channel) answer) func(call, *channel
 		case !c.kind.holdsMessages():
 			return refuse(http.StatusBadRequest, 50008, "Cannot send messages in a non-text channel")
 		case !s.can(c, needed):
-			return refuse(http.StatusForbidden, 50013, "Missing Permissions")
+			return missingPermissions
 		case c.locked && !s.can(c, ManageThreads):
 			return refuse(http.StatusForbidden, 160005, "Thread is locked")
 		case c.kind == DM && c.recipients[0].Bot:
-			return refuse(http.StatusForbidden, 50007, "Cannot send messages to this user")
+			return refuseDM(50007)
+		case c.kind == DM && s.closedDMs[closedDM{c.recipients[0].ID, CreateMessage}] != 0:
+			return refuseDM(s.closedDMs[closedDM{c.recipients[0].ID, CreateMessage}])
 		}
 		return handle(r, c)
 	}
@@ -87,6 +107,9 @@ type draft struct {
 	Nonce           json.RawMessage  `json:"nonce"`
 	EnforceNonce    bool             `json:"enforce_nonce"`
 	AllowedMentions *AllowedMentions `json:"allowed_mentions"`
+	Flags           int              `json:"flags"`
+	Components      []wireWidget     `json:"components"`
+	Attachments     []draftUpload    `json:"attachments"`
 	Reference       *struct {
 		MessageID       string `json:"message_id"`
 		FailIfNotExists *bool  `json:"fail_if_not_exists"`
@@ -102,19 +125,20 @@ func (d draft) nonce() (text string, valid bool) {
 }
 
 func (s *Server) createMessage(r call, c *channel) answer {
-	var d draft
-	if refusal, decoded := r.decode(&d); !decoded {
-		return refusal
+	d, files, refusal := r.decodeDraft()
+	if refusal == nil && len(files) > 0 {
+		refusal = s.mayUpload(c)
+	}
+	if refusal = cmp.Or(refusal, judgeContent(d.Content, d.Components, len(files))); refusal != nil {
+		return *refusal
 	}
 	nonce, validNonce := d.nonce()
-	spec := Post{AuthorID: s.BotID, Text: strings.TrimSpace(d.Content), Silent: s.noEcho}
+	spec := Post{AuthorID: s.BotID, Text: strings.TrimSpace(d.Content), Files: files, Silent: s.noEcho}
 	switch {
-	case utf8.RuneCountInString(d.Content) > maxContent:
-		return invalidForm("content must be 2000 or fewer in length")
 	case !validNonce:
 		return invalidForm("nonce must be an integer, or 25 or fewer in length")
-	case spec.Text == "":
-		return refuse(http.StatusBadRequest, 50006, "Cannot send an empty message")
+	case d.Flags&^(FlagNoPreviews|FlagNoAlert) != 0:
+		return invalidForm("flags may only be 4 and 4096")
 	}
 	if first := s.nonces[nonce]; first != nil && d.EnforceNonce &&
 		s.nonceWindow > 0 && s.opts.Now().Sub(first.Time) < s.nonceWindow {
@@ -138,18 +162,22 @@ func (s *Server) createMessage(r call, c *channel) answer {
 	}
 	m := s.compose(c, s.newID(time.Time{}), spec)
 	m.ReplyTo, m.FailIfNotExists, m.AllowedMentions = replyTo, mustExist, d.AllowedMentions
-	m.Nonce, m.EnforceNonce = nonce, d.EnforceNonce
+	m.Nonce, m.EnforceNonce, m.Flags, m.rows = nonce, d.EnforceNonce, d.Flags, d.Components
 	if nonce != "" {
 		m.nonce, s.nonces[nonce] = d.Nonce, m
 	}
+	s.publishOwn(m)
+	return s.created(m)
+}
+
+func (s *Server) publishOwn(m *message) {
 	s.readMentions(m)
 	s.publish(m)
 	s.sent[""] = append(s.sent[""], m.Message)
-	s.sent[c.id] = append(s.sent[c.id], m.Message)
-	if replyTo != "" {
-		s.replies[replyTo] = append(s.replies[replyTo], m.Message)
+	s.sent[m.ChannelID] = append(s.sent[m.ChannelID], m.Message)
+	if m.ReplyTo != "" {
+		s.replies[m.ReplyTo] = append(s.replies[m.ReplyTo], m.Message)
 	}
-	return s.created(m)
 }
 
 func (s *Server) created(m *message) answer {

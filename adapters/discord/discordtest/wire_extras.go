@@ -110,6 +110,9 @@ type wireWidget struct {
 	Type       int          `json:"type"`
 	ID         int          `json:"id"`
 	Content    string       `json:"content,omitempty"`
+	Style      int          `json:"style,omitempty"`
+	Label      string       `json:"label,omitempty"`
+	CustomID   string       `json:"custom_id,omitempty"`
 	Components []wireWidget `json:"components,omitempty"`
 }
 
@@ -126,6 +129,17 @@ func wireWidgets(spec Post) (all []wireWidget) {
 		all = append(all, box)
 	}
 	return all
+}
+
+type wireReaction struct {
+	Count int       `json:"count"`
+	Me    bool      `json:"me"`
+	Emoji wireEmoji `json:"emoji"`
+}
+
+type wireEmoji struct {
+	ID   *string `json:"id"`
+	Name string  `json:"name"`
 }
 
 type wireSticker struct {

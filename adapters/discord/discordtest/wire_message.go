@@ -39,6 +39,7 @@ type wireMessage struct {
 	Reference       *wireReference   `json:"message_reference,omitempty"`
 	Referenced      json.RawMessage  `json:"referenced_message,omitempty"`
 	Nonce           json.RawMessage  `json:"nonce,omitempty"`
+	Reactions       []wireReaction   `json:"reactions,omitempty"`
 	Flags           int              `json:"flags"`
 	Pinned          bool             `json:"pinned"`
 	TTS             bool             `json:"tts"`
@@ -107,6 +108,9 @@ func (s *Server) wireBareMessage(m *message, allText bool) wireMessage {
 		Flags: m.flags(), Stickers: wireStickers(m.ID, spec.StickerNames), overrides: spec.Members,
 	}
 	w.Author.System = spec.System
+	for _, emoji := range m.reactions {
+		w.Reactions = append(w.Reactions, wireReaction{Count: 1, Me: true, Emoji: wireEmoji{Name: emoji}})
+	}
 	if spec.Webhook {
 		w.WebhookID = m.AuthorID
 	}
@@ -127,14 +131,15 @@ func (s *Server) wireBareMessage(m *message, allText bool) wireMessage {
 		return w
 	}
 	w.Content, w.Attachments, w.Embeds = m.Text, s.wireUploads(m.files), m.embeds
-	w.Components, w.Poll = wireWidgets(spec), wirePollOf(spec.Poll)
+	w.Components, w.Poll = append(wireWidgets(spec), m.rows...), wirePollOf(spec.Poll)
 	if spec.Snapshot != nil {
 		w.Snapshots[0].Message = s.wireForwarded(m)
 	}
 	return w
 }
 
-func (m *message) flags() (flags int) {
+func (m *message) flags() int {
+	flags := m.Flags
 	if m.hasThread {
 		flags |= flagHasThread
 	}

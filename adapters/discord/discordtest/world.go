@@ -56,6 +56,8 @@ type guild struct {
 	botRoles []string
 	channels []*channel
 	threads  []*channel
+
+	uploadsLimited bool
 }
 
 type channel struct {
@@ -109,7 +111,7 @@ func (s *Server) addGuild(name string, at time.Time) *guild {
 	id, managed := s.newID(at), s.newID(at)
 	g := &guild{id: id, name: name, botRoles: []string{managed}, roles: []wireRole{
 		{ID: id, Name: "@everyone", Permissions: DefaultPermissions},
-		{ID: managed, Name: "earshot", Position: 1, Managed: true, Tags: &wireRoleTags{BotID: s.BotID}},
+		{ID: managed, Name: "earshot", Permissions: botPermissions, Position: 1, Managed: true, Tags: &wireRoleTags{BotID: s.BotID}},
 	}}
 	s.guilds[id] = g
 	s.guildOrder = append(s.guildOrder, g)
