@@ -27,9 +27,7 @@ func (c *Client) Attachment(ctx context.Context, request tool.AttachmentRequest)
 	defer cancel()
 	response, err := open(ctx, c, routeAttachment, request)
 	if errors.As(err, new(noRouteError)) {
-		refusal := tool.Refuse(tool.WorkerUnavailable, "earshot-worker is too old to read files, which the media feature needs")
-		refusal.Retriable, refusal.RecoveryHint = false, "Only the owner can upgrade earshot-worker to the server's version."
-		return tool.Piece{}, refusal
+		return tool.Piece{}, tooOld("to read files, which the media feature needs")
 	} else if err != nil {
 		return tool.Piece{}, asRefusal(err)
 	}

@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/message"
@@ -104,36 +106,59 @@ func asRefusal(err error) error {
 		return err
 	case failed.Kind == protocol.Forbidden:
 		return tool.Refuse(tool.ScopeRejected, "%s", failed.Message)
+	case failed.Kind == protocol.InvalidParams:
+		return tool.Refuse(tool.ValidationFailed, "%s", failed.Message)
 	}
 	return tool.Refuse(tool.WorkerUnavailable, "%s", failed.Message)
 }
 
-func call[R, Q any](ctx context.Context, c *Client, route string, request Q) (result R, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	response, err := open(ctx, c, route, request)
-	if err != nil {
-		return result, err
-	}
-	defer response.Body.Close()
-	if err := json.NewDecoder(response.Body).Decode(&result); err != nil {
-		return result, unavailable(err)
-	}
-	return result, nil
+// tooOld refuses a call for which the worker has no route.
+func tooOld(purpose string) error {
+	refusal := tool.Refuse(tool.WorkerUnavailable, "earshot-worker is too old %s", purpose)
+	refusal.Retriable, refusal.RecoveryHint = false, "Only the owner can upgrade earshot-worker to the server's version."
+	return refusal
 }
 
-// open returns the answer if it is a 200, and otherwise the failure that it holds.
+func call[R, Q any](ctx context.Context, c *Client, route string, request Q) (R, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return result[R](open(ctx, c, route, request))
+}
+
+func result[R any](response *http.Response, failed error) (value R, err error) {
+	if failed != nil {
+		return value, failed
+	}
+	defer response.Body.Close()
+	if err := json.NewDecoder(response.Body).Decode(&value); err != nil {
+		return value, unavailable(err)
+	}
+	return value, nil
+}
+
 func open[Q any](ctx context.Context, c *Client, route string, request Q) (*http.Response, error) {
 	body, err := protocol.Encode(request)
 	if err != nil {
 		return nil, err
 	}
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://worker"+route, bytes.NewReader(body))
+	return c.post(ctx, route, "application/json", body)
+}
+
+// post sends the stretches of body in a row. It returns the answer if it is a 200, and otherwise the failure that it holds.
+func (c *Client) post(ctx context.Context, route, contentType string, body ...[]byte) (*http.Response, error) {
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://worker"+route, bytes.NewReader(body[0]))
 	if err != nil {
 		return nil, err
 	}
+	if len(body) > 1 { // joining them would take their memory again
+		reader := func() io.ReadCloser { return io.NopCloser(new(net.Buffers(slices.Clone(body)))) }
+		post.Body, post.GetBody = reader(), func() (io.ReadCloser, error) { return reader(), nil }
+		for _, stretch := range body[1:] {
+			post.ContentLength += int64(len(stretch))
+		}
+	}
 	post.Header = http.Header{
-		"Content-Type": {"application/json"},
+		"Content-Type": {contentType},
 		ownerHeader:    {c.owner},
 		// Every call may be repeated. The empty key lets net/http do so when it finds that an idle
 		// connection led to a worker that has since been restarted.

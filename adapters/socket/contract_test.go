@@ -51,13 +51,25 @@ func (d description) check(t *testing.T, want described, body []byte) {
 	}
 }
 
+// checkHead checks the JSON with which a body of bytes begins.
+func (d description) checkHead(t *testing.T, name string, body []byte) {
+	var head json.RawMessage
+	assert.NoError(t, json.NewDecoder(bytes.NewReader(body)).Decode(&head))
+	d.check(t, described{map[string]struct{ Schema *jsonschema.Schema }{"application/json": {&jsonschema.Schema{Ref: "#/$defs/" + name}}}}, head)
+}
+
 // conforming checks all traffic of a handler against the description.
 func conforming(t *testing.T, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		d := describe(t)
 		operation := d.Paths[r.URL.Path].Post
 		body, _ := io.ReadAll(r.Body)
-		d.check(t, operation.RequestBody, body)
+		if r.Header.Get("Content-Type") == "application/octet-stream" {
+			assert.Contains(t, operation.RequestBody.Content, "application/octet-stream")
+			d.checkHead(t, "SayHead", body)
+		} else {
+			d.check(t, operation.RequestBody, body)
+		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
 
 		answer := httptest.NewRecorder()
@@ -69,9 +81,7 @@ func conforming(t *testing.T, next http.Handler) http.Handler {
 			}
 		} else if answer.Header().Get("Content-Type") == "application/octet-stream" {
 			assert.Contains(t, operation.Responses["200"].Content, "application/octet-stream")
-			var head json.RawMessage
-			assert.NoError(t, json.NewDecoder(bytes.NewReader(answer.Body.Bytes())).Decode(&head))
-			d.check(t, described{map[string]struct{ Schema *jsonschema.Schema }{"application/json": {&jsonschema.Schema{Ref: "#/$defs/PieceHead"}}}}, head)
+			d.checkHead(t, "PieceHead", answer.Body.Bytes())
 		} else if answer.Code == http.StatusOK {
 			d.check(t, operation.Responses["200"], answer.Body.Bytes())
 		} else {

@@ -26,7 +26,7 @@ type Worker struct {
 	Events  protocol.Events
 	Feeds   protocol.Feeds
 	Trusted protocol.Streamer
-	Tools   tool.Backend // files are served if it is a tool.AttachmentReader too
+	Tools   tool.Backend // it may be a tool.AttachmentReader and a tool.Speaker too
 	Grants  grant.Keeper
 	Health  func(context.Context) report.Health
 	Logger  *slog.Logger
@@ -59,6 +59,7 @@ func NewHandler(worker Worker) http.Handler {
 	router.Post(routeContext, handle(worker.Logger, worker.Tools.Context))
 	router.With(inTurns(maxPieces)).Post(routeAttachment, worker.handleAttachment)
 	router.Post(routeReply, handle(worker.Logger, worker.Tools.Reply))
+	router.Post(routeSay, worker.handleSay())
 	router.Post(routeHealth, handle(worker.Logger, func(ctx context.Context, _ none) (report.Health, error) { return worker.Health(ctx), nil }))
 	worker.routeGrants(router)
 	return router
@@ -146,10 +147,14 @@ func writeFailure(w http.ResponseWriter, r *http.Request, logger *slog.Logger, e
 func read[Q any](w http.ResponseWriter, r *http.Request) (request Q, ok bool) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
 	if err != nil || json.Unmarshal(body, &request) != nil {
-		write(w, http.StatusBadRequest, failure{Error: protocol.InvalidParams.Errorf("the worker cannot read the request")})
+		writeUnreadable(w)
 		return request, false
 	}
 	return request, true
+}
+
+func writeUnreadable(w http.ResponseWriter) {
+	write(w, http.StatusBadRequest, failure{Error: protocol.InvalidParams.Errorf("the worker cannot read the request: it is malformed or too long")})
 }
 
 func write[B any](w http.ResponseWriter, status int, body B) {

@@ -25,6 +25,9 @@ const maxPolls = 2
 // maxPieces is how many pieces of files the worker downloads or holds at once.
 const maxPieces = 3
 
+// maxUploads is how many calls with large files the worker reads or holds at once.
+const maxUploads = 3
+
 const (
 	routeList        = "/v1/events/list"
 	routeSubscribe   = "/v1/events/subscribe"
@@ -37,6 +40,7 @@ const (
 	routeAttachment  = "/v1/tools/attachment"
 	routeHealth      = "/v1/health"
 	routeReply       = "/v1/tools/reply"
+	routeSay         = "/v1/tools/say"
 )
 
 // eventsRequest is a call of an events/* method.
