@@ -8,6 +8,7 @@ import (
 	"embed"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/earshot-mcp/earshot/core/protocol"
 	"github.com/earshot-mcp/earshot/core/tool"
@@ -59,6 +60,28 @@ func ReplyInput() json.RawMessage { return read("tools/reply.input") }
 
 // ReplyOutput describes what the reply tools return: a receipt or a refusal.
 func ReplyOutput() json.RawMessage { return read("tools/reply.output") }
+
+// SayInput describes the arguments of the tools that send one of the kinds of package tool, without files.
+func SayInput(kind tool.Kind) json.RawMessage { return read("tools/" + string(kind) + ".input") }
+
+// WithFiles adds the argument files to a schema of [SayInput]. They can stand in for its content.
+func WithFiles(input json.RawMessage) json.RawMessage {
+	var object struct {
+		Type       string                     `json:"type"`
+		Properties map[string]json.RawMessage `json:"properties"`
+		Required   []string                   `json:"required"`
+	}
+	if err := json.Unmarshal(input, &object); err != nil {
+		panic(err) // the files are compiled in
+	}
+	object.Properties["files"] = read("tools/files")
+	object.Required = slices.DeleteFunc(object.Required, func(name string) bool { return name == "content" })
+	widened, _ := protocol.Encode(object) // it was JSON a moment ago
+	return widened
+}
+
+// SayOutput describes what any tool that sends returns: a receipt or a refusal.
+func SayOutput() json.RawMessage { return read("tools/say.output") }
 
 // SearchInput describes the arguments of mcp_tools_search.
 func SearchInput() json.RawMessage { return read("tools/search.input") }

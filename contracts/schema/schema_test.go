@@ -6,12 +6,17 @@ import (
 	"testing"
 
 	"github.com/earshot-mcp/earshot/contracts/schema"
+	"github.com/earshot-mcp/earshot/core/tool"
 )
 
 func TestEverySchemaDescribesAnObjectWithoutReferences(t *testing.T) {
 	all := []json.RawMessage{
 		schema.Envelope(), schema.Control(), schema.ContextInput(), schema.ContextOutput(), schema.ReplyInput(), schema.ReplyOutput(),
 		schema.SearchInput(), schema.SearchOutput(), schema.DispatchInput(), schema.AttachmentInput(), schema.AttachmentOutput(), schema.ReadOutput(),
+		schema.SayOutput(),
+	}
+	for _, kind := range []tool.Kind{tool.Reply, tool.Post, tool.Progress, tool.Ask, tool.Notify} {
+		all = append(all, schema.SayInput(kind), schema.WithFiles(schema.SayInput(kind)))
 	}
 	for _, definition := range schema.Events() {
 		all = append(all, definition.InputSchema, definition.PayloadSchema)

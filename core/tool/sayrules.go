@@ -50,6 +50,9 @@ var forms = map[Kind]form{
 // Feature returns the feature that turns the kind on. A reply needs none.
 func (k Kind) Feature() feature.Set { return forms[k].feature }
 
+// TakesFiles reports whether the kind can carry files.
+func (k Kind) TakesFiles() bool { return forms[k].files != never }
+
 // Wait is how long an ask's call waits for the click.
 func (r SayRequest) Wait() time.Duration { return duration(r.WaitSeconds, defaultWait) }
 
@@ -72,10 +75,10 @@ func (r SayRequest) Validate() error {
 	if name := r.stray(f); name != "" {
 		return Refuse(ValidationFailed, "a %s takes no %s", f.noun, name)
 	}
-	if f.event == required && r.EventID == "" {
-		return validateID(r.EventID)
+	var content, event, key, choices error
+	if f.event == required {
+		event = validateID(r.EventID)
 	}
-	var content, key, choices error
 	if f.content == required {
 		content = validateContent(r.Content, len(r.Files) > 0)
 	}
@@ -86,7 +89,7 @@ func (r SayRequest) Validate() error {
 		choices = cmp.Or(validateChoices(r.Choices),
 			validateSeconds("wait_seconds", r.WaitSeconds, maxWait), validateSeconds("expires_seconds", r.ExpiresSeconds, maxLifetime))
 	}
-	return cmp.Or(key, content, choices, validateFiles(r.Files))
+	return cmp.Or(content, event, key, choices, validateFiles(r.Files))
 }
 
 // stray names an argument that the kind does not take. To pass over it would send other than what was meant.

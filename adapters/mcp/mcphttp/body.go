@@ -12,19 +12,25 @@ import (
 
 var errBusy = errors.New("no seat came free")
 
+// limit is the size of the largest request. Only somebody known may send a large one.
+func (c Config) limit() int64 {
+	return sdk.RequestLimit(c.Uploads && (c.Token != "" || c.OAuth != nil))
+}
+
 // checkBody reads the request, and lets it pass once there is room for its calls.
 func (c Config) checkBody(next http.Handler) http.Handler {
-	large, calls := sdk.NewSeats(sdk.MaxLargeRequests), sdk.NewSeats(sdk.MaxCalls)
+	calls := sdk.NewSeats(sdk.MaxCalls)
+	tiers := []tier{{sdk.SmallRequest, sdk.NewSeats(sdk.MaxLargeRequests)}, {sdk.MaxRequest, sdk.NewSeats(sdk.MaxUploads)}}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength > sdk.MaxRequest {
-			c.reject(w, http.StatusRequestEntityTooLarge, sdk.TooLarge())
+		if r.ContentLength > c.limit() {
+			c.reject(w, http.StatusRequestEntityTooLarge, sdk.TooLarge(c.limit()))
 			return
 		}
-		body, release, err := readBody(w, r, large)
+		body, release, err := readBody(r, http.MaxBytesReader(w, r.Body, c.limit()), tiers)
 		defer release()
 		switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 		case tooLarge:
-			c.reject(w, http.StatusRequestEntityTooLarge, sdk.TooLarge())
+			c.reject(w, http.StatusRequestEntityTooLarge, sdk.TooLarge(c.limit()))
 		case errors.Is(err, errBusy):
 			c.rejectAsBusy(w)
 		case err != nil:
@@ -37,19 +43,36 @@ func (c Config) checkBody(next http.Handler) http.Handler {
 	})
 }
 
-// readBody takes a seat before it reads more than a small request holds. release gives that up.
-func readBody(w http.ResponseWriter, r *http.Request, large sdk.Seats) (body []byte, release func(), err error) {
-	source := http.MaxBytesReader(w, r.Body, sdk.MaxRequest)
-	body, err = io.ReadAll(io.LimitReader(source, sdk.SmallRequest+1))
-	if err != nil || len(body) <= sdk.SmallRequest {
-		return body, func() {}, err
+// tier is the seats for the requests that are over a size.
+type tier struct {
+	over  int64
+	seats sdk.Seats
+}
+
+// readBody takes a seat of each tier before it reads past that size, and leaves the one below. release gives up the last.
+func readBody(r *http.Request, source io.Reader, tiers []tier) (body []byte, release func(), err error) {
+	var buffer bytes.Buffer
+	release = func() {}
+	for i, tier := range tiers {
+		if i+1 < len(tiers) && r.ContentLength > tiers[i+1].over {
+			continue // it would only keep smaller ones waiting
+		}
+		if r.ContentLength <= tier.over {
+			_, err = buffer.ReadFrom(io.LimitReader(source, tier.over+1-int64(buffer.Len())))
+			if err != nil || int64(buffer.Len()) <= tier.over {
+				return buffer.Bytes(), release, err
+			}
+		}
+		leave, ok := tier.seats.Take(r.Context(), 1)
+		release()
+		if !ok {
+			return nil, release, errBusy
+		}
+		release = leave
+		buffer.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)
 	}
-	release, ok := large.Take(r.Context(), 1)
-	if !ok {
-		return nil, func() {}, errBusy
-	}
-	body, err = io.ReadAll(io.MultiReader(bytes.NewReader(body), source))
-	return body, release, err
+	_, err = buffer.ReadFrom(source)
+	return buffer.Bytes(), release, err
 }
 
 func (c Config) serveCalls(w http.ResponseWriter, r *http.Request, body []byte, calls sdk.Seats, next http.Handler) {

@@ -29,6 +29,8 @@ type Config struct {
 	AnyHost bool
 	// OAuth, if set, admits its access tokens beside the Token, and the Host of its origin.
 	OAuth OAuth
+	// Uploads lets a request be 16 MiB and not 1 MiB, for tools that take files. It needs a Token or OAuth.
+	Uploads bool
 	// Health, if set, serves GET /healthz, which needs no token.
 	Health http.Handler
 	// Stopping, if set, ends every open events/stream when it ends. http.Server.Shutdown would wait
@@ -47,7 +49,7 @@ func Handler(server *mcp.Server, config Config) http.Handler {
 	endpoint := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 		Stateless:           true, // the only mode that serves 2026-07-28 beside the older revisions
 		JSONResponse:        true,
-		MaxRequestBodyBytes: sdk.MaxRequest,
+		MaxRequestBodyBytes: config.limit(),
 		// The SDK's check would refuse a public name that a proxy on the same machine passes on.
 		DisableLocalhostProtection: true,
 		Logger:                     config.Logger,

@@ -19,7 +19,18 @@ import (
 //
 // Serve closes neither stream, so a read or write that blocks when ctx ends is left behind.
 func Serve(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer) error {
-	session, err := sdk.ConnectLines(ctx, server, in, out)
+	return ServeWith(ctx, server, in, out, Config{})
+}
+
+// Config changes what [ServeWith] takes.
+type Config struct {
+	// Uploads lets a line be 16 MiB, for tools that take files. Only a few such calls are served at once.
+	Uploads bool
+}
+
+// ServeWith is [Serve] with a Config.
+func ServeWith(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer, config Config) error {
+	session, err := sdk.ConnectLines(ctx, server, in, out, sdk.RequestLimit(config.Uploads))
 	if err == nil {
 		err = session.Wait()
 	}

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -54,37 +52,6 @@ func readContext(backend tool.Backend) action {
 		text, err := transcript(conversation)
 		return &mcp.CallToolResult{StructuredContent: conversation, Content: []mcp.Content{&mcp.TextContent{Text: text}}}, err
 	}
-}
-
-func reply(backend tool.Backend) action {
-	return func(ctx context.Context, arguments json.RawMessage) (*mcp.CallToolResult, error) {
-		request, err := decode[tool.ReplyRequest](arguments, "event_id", "content")
-		if err != nil {
-			return nil, err
-		}
-		receipt, err := backend.Reply(ctx, request)
-		if err != nil {
-			return nil, err
-		}
-		return resultOf(receipt)
-	}
-}
-
-// decode drops all but the named arguments first, because encoding/json would take "Content" for
-// "content".
-func decode[R any](arguments json.RawMessage, names ...string) (request R, err error) {
-	fields, err := protocol.Decode[map[string]json.RawMessage](arguments)
-	if err != nil {
-		return request, tool.Refuse(tool.ValidationFailed, "arguments must be a JSON object")
-	}
-	maps.DeleteFunc(fields, func(name string, _ json.RawMessage) bool { return !slices.Contains(names, name) })
-	if arguments, err = protocol.Encode(fields); err != nil {
-		return request, err
-	}
-	if request, err = protocol.Decode[R](arguments); err != nil {
-		return request, tool.Refuse(tool.ValidationFailed, "%v", err)
-	}
-	return request, nil
 }
 
 func resultOf[V any](value V) (*mcp.CallToolResult, error) {

@@ -27,6 +27,13 @@ func progressive(tools []entry, config Config) []entry {
 		reads += " Run " + attachmentName + " to read a file that an event or its context lists in attachments."
 		readOutput = schema.ReadOutput()
 	}
+	writes, writeOutput := "Run a reply tool that "+searchName+" finds."+oneReply, schema.ReplyOutput()
+	if ways := otherWays(config.Features); ways != "" {
+		writes, writeOutput = writes+" It also runs the other tools that send."+ways+" Some take a key."+sameKey, schema.SayOutput()
+	}
+	if config.Features.Has(feature.Media) {
+		writes += withFiles
+	}
 	return []entry{
 		{Tool: &mcp.Tool{
 			Name:         searchName,
@@ -47,10 +54,10 @@ func progressive(tools []entry, config Config) []entry {
 		{Tool: &mcp.Tool{
 			Name:         writeName,
 			Title:        "Run a tool that replies",
-			Description:  "Run a reply tool that " + searchName + " finds." + oneReply + textIsData + guestRule,
+			Description:  writes + textIsData + guestRule,
 			Annotations:  annotations(false),
 			InputSchema:  schema.DispatchInput(),
-			OutputSchema: schema.ReplyOutput(),
+			OutputSchema: writeOutput,
 		}, run: dispatch(writeName, tools)},
 	}
 }
@@ -64,13 +71,16 @@ func (e entry) dispatcher() string {
 }
 
 type dispatchRequest struct {
-	Tool string          `json:"tool"`
-	Args json.RawMessage `json:"args"`
+	Tool string `json:"tool"`
 }
 
 func dispatch(dispatcher string, tools []entry) action {
 	return func(ctx context.Context, arguments json.RawMessage) (*mcp.CallToolResult, error) {
-		request, err := decode[dispatchRequest](arguments, "tool", "args")
+		fields, err := members(arguments)
+		if err != nil {
+			return nil, err
+		}
+		request, err := pick[dispatchRequest](fields, "tool")
 		if err != nil {
 			return nil, err
 		}
@@ -82,6 +92,6 @@ func dispatch(dispatcher string, tools []entry) action {
 		if chosen.dispatcher() != dispatcher {
 			return nil, tool.Refuse(tool.DispatchModeMismatch, "%s is run by %s, not by %s", chosen.Name, chosen.dispatcher(), dispatcher)
 		}
-		return chosen.run(ctx, request.Args)
+		return chosen.run(ctx, json.RawMessage(fields["args"]))
 	}
 }

@@ -100,7 +100,7 @@ func (r searchRequest) find(tools []entry) []entry {
 	return found
 }
 
-// summary is the description's first sentence; the rest is the same for every tool of its kind.
+// summary is the description's first sentence; the dispatchers' descriptions have the rules.
 func (e entry) summary() string {
 	first, _, _ := strings.Cut(e.Description, ". ")
 	return first + "."

@@ -24,12 +24,14 @@ type config struct {
 	logLevel slog.Level
 
 	progressive bool
+	fileRoots   []string
 }
 
 func readConfig(r *settings.Reader, serve *serveCommand) (config, error) {
 	c := config{Link: r.Link(), policy: readPolicy(r), hosts: r.List("MCP_ALLOWED_HOSTS"), logLevel: r.LogLevel()}
 	c.bot = r.ID("DISCORD_EXPECTED_BOT_ID")
 	c.progressive = r.Word("MCP_TOOL_SURFACE", "full", "progressive") == "progressive"
+	c.fileRoots = r.FileRoots()
 	if c.Socket != "" {
 		r.Require("MCP_EVENTS_OWNER", "the same value as on the worker")
 	} else if c.Owner != "" {

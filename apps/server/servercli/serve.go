@@ -20,6 +20,7 @@ import (
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
 	"github.com/earshot-mcp/earshot/core/clock"
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/feed"
 	"github.com/earshot-mcp/earshot/core/report"
 )
@@ -42,17 +43,20 @@ func (s *serveCommand) Run(ctx context.Context, cli *cli) error {
 	}
 	logger := program.Logger(c.logLevel)
 	reader.Retired().Warn(logger)
+	warnOfMissingRoots(c, logger)
+	folders, uploads := rootsOf(reader, c), c.policy.Features.Has(feature.Media)
+	stdio := mcpstdio.Config{Uploads: uploads}
 	if s.Channel {
 		logger.Info("server ready", "transport", "channel")
-		return mcpstdio.Serve(ctx, newChannel(c, logger), os.Stdin, os.Stdout)
+		return mcpstdio.ServeWith(ctx, newChannel(c, folders, logger), os.Stdin, os.Stdout, stdio)
 	}
-	server, err := newServer(c, logger)
+	server, err := newServer(c, folders, logger)
 	if err != nil {
 		return err
 	}
 	if !s.HTTP {
 		logger.Info("server ready", "transport", "stdio")
-		return mcpstdio.Serve(ctx, server, os.Stdin, os.Stdout)
+		return mcpstdio.ServeWith(ctx, server, os.Stdin, os.Stdout, stdio)
 	}
 
 	listener, err := net.Listen("tcp", net.JoinHostPort(strings.Trim(s.Host, "[]"), strconv.Itoa(int(s.Port))))
@@ -63,7 +67,8 @@ func (s *serveCommand) Run(ctx context.Context, cli *cli) error {
 	exposed := !listener.Addr().(*net.TCPAddr).IP.IsLoopback()
 	authorization := startOAuth(ctx, c, logger)
 	handler := mcphttp.Handler(server, mcphttp.Config{
-		Token: c.token, Hosts: c.hosts, AnyHost: exposed, OAuth: authorization, Health: program.Healthz(probe(c)), Stopping: ctx, Logger: logger,
+		Token: c.token, Hosts: c.hosts, AnyHost: exposed, OAuth: authorization, Uploads: uploads,
+		Health: program.Healthz(probe(c)), Stopping: ctx, Logger: logger,
 	})
 	logger.Info("server ready", "url", "http://"+listener.Addr().String()+"/mcp")
 	return program.Serve(ctx, listener, handler, logger)
@@ -76,7 +81,7 @@ func probe(c config) func(context.Context) report.Health {
 	return c.worker().Health
 }
 
-func newServer(c config, logger *slog.Logger) (*mcp.Server, error) {
+func newServer(c config, folders mcptools.Folders, logger *slog.Logger) (*mcp.Server, error) {
 	// The SDK answers all three lists, even the empty ones, so they must be declared. None ever changes.
 	lists := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}, Resources: &mcp.ResourceCapabilities{}}
 	server := mcp.NewServer(implementation(), &mcp.ServerOptions{Capabilities: lists})
@@ -85,7 +90,7 @@ func newServer(c config, logger *slog.Logger) (*mcp.Server, error) {
 		return server, nil
 	}
 	worker := c.worker()
-	addTools(server, worker, c, logger)
+	addTools(server, worker, c, folders, logger)
 	return server, mcpevents.Attach(server, mcpevents.Config{
 		Events:    c.policy.Catalog(worker),
 		Feeds:     c.policy.Feeds(feed.Relay(worker, clock.System{})),
@@ -95,12 +100,12 @@ func newServer(c config, logger *slog.Logger) (*mcp.Server, error) {
 	})
 }
 
-func newChannel(c config, logger *slog.Logger) *mcp.Server {
+func newChannel(c config, folders mcptools.Folders, logger *slog.Logger) *mcp.Server {
 	worker := c.worker()
 	server := mcpchannel.NewServer(implementation(), mcpchannel.Config{
 		Events: worker.Trusted(), Name: c.policy.Only, Features: c.policy.Features, Logger: logger,
 	})
-	addTools(server, worker, c, logger)
+	addTools(server, worker, c, folders, logger)
 	return server
 }
 
@@ -108,8 +113,9 @@ func implementation() *mcp.Implementation {
 	return &mcp.Implementation{Name: "earshot", Version: program.Version()}
 }
 
-func addTools(server *mcp.Server, worker *socket.Client, c config, logger *slog.Logger) {
+func addTools(server *mcp.Server, worker *socket.Client, c config, folders mcptools.Folders, logger *slog.Logger) {
 	mcptools.Add(server, mcptools.Config{
-		Backend: c.policy.Guard(worker), Hidden: c.policy.Off, Features: c.policy.Features, Progressive: c.progressive, Logger: logger,
+		Backend: c.policy.Guard(worker), Hidden: c.policy.Off, Features: c.policy.Features, Progressive: c.progressive,
+		Folders: folders, Logger: logger,
 	})
 }

@@ -15,9 +15,9 @@ type Rejection struct {
 	Error   jsonrpc.Error   `json:"error"`
 }
 
-// TooLarge answers a request of more than [MaxRequest] bytes.
-func TooLarge() Rejection {
-	return reject(jsonrpc.CodeInvalidRequest, fmt.Sprintf("the request is larger than %d MiB", MaxRequest>>20))
+// TooLarge answers a request of more than limit bytes.
+func TooLarge(limit int64) Rejection {
+	return reject(jsonrpc.CodeInvalidRequest, fmt.Sprintf("the request is larger than %d MiB", limit>>20))
 }
 
 // BatchTooLong answers a batch of more than [MaxBatch] messages.

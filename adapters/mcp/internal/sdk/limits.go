@@ -9,8 +9,12 @@ import (
 )
 
 const (
-	// MaxRequest is the size of the largest request, in bytes.
+	// MaxRequest is the size of the largest request, in bytes, unless uploads are allowed.
 	MaxRequest = 1 << 20
+	// MaxUpload is the size of the largest request if they are. It has room for 10 MiB of files in base64.
+	MaxUpload = 16 << 20
+	// MaxUploads is how many requests over MaxRequest an endpoint or a session serves at once.
+	MaxUploads = 2
 	// SmallRequest is the size up to which a request over HTTP is read without a seat.
 	SmallRequest = 64 << 10
 	// MaxLargeRequests is how many larger ones an endpoint reads or holds at once.
@@ -27,6 +31,14 @@ const (
 	// lastWriteTimeout is how long the response that ends a stream waits for its reader.
 	lastWriteTimeout = 25 * time.Second
 )
+
+// RequestLimit returns the size of the largest request.
+func RequestLimit(uploads bool) int64 {
+	if uploads {
+		return MaxUpload
+	}
+	return MaxRequest
+}
 
 // Seats bounds how much is served at once.
 type Seats struct{ free *semaphore.Weighted }

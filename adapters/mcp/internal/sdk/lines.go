@@ -15,8 +15,8 @@ import (
 
 // ConnectLines serves a session of one JSON-RPC message a line. The SDK's own transport ends the
 // session at the first bad line, and at EOF drops the answers that are still owed. The session ends
-// with ctx, even if in or out blocks.
-func ConnectLines(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer) (*mcp.ServerSession, error) {
+// with ctx, even if in or out blocks. A line may have limit bytes.
+func ConnectLines(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer, limit int64) (*mcp.ServerSession, error) {
 	c := &connection{
 		in:       in,
 		out:      out,
@@ -25,6 +25,8 @@ func ConnectLines(ctx context.Context, server *mcp.Server, in io.Reader, out io.
 		answered: make(chan struct{}, 1),
 		writing:  make(chan struct{}, 1),
 		calls:    NewSeats(MaxCalls),
+		uploads:  NewSeats(MaxUploads),
+		limit:    limit,
 		owed:     map[jsonrpc.ID]debt{},
 	}
 	c.life, c.end = context.WithCancelCause(ctx)
@@ -42,6 +44,8 @@ type connection struct {
 	incoming chan jsonrpc.Message
 	answered chan struct{}
 	calls    Seats
+	uploads  Seats
+	limit    int64
 
 	mu   sync.Mutex
 	owed map[jsonrpc.ID]debt
@@ -61,7 +65,7 @@ type debt struct {
 // Connect implements mcp.Transport.
 func (c *connection) Connect(context.Context) (mcp.Connection, error) {
 	go func() {
-		err := c.readLines(bufio.NewReaderSize(c.in, MaxRequest+len("\n")))
+		err := c.readLines(bufio.NewReaderSize(c.in, SmallRequest))
 		c.endInput()
 		c.awaitAnswers()
 		c.end(err)
@@ -71,20 +75,34 @@ func (c *connection) Connect(context.Context) (mcp.Connection, error) {
 
 func (c *connection) readLines(in *bufio.Reader) error {
 	for c.life.Err() == nil {
-		line, err := in.ReadSlice('\n')
-		if errors.Is(err, bufio.ErrBufferFull) {
-			c.reject(TooLarge())
-			for errors.Is(err, bufio.ErrBufferFull) && c.life.Err() == nil {
-				_, err = in.ReadSlice('\n')
-			}
-		} else if line = bytes.TrimSpace(line); len(line) > 0 {
-			c.accept(bytes.Clone(line))
+		line, err := c.readLine(in)
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			c.accept(line)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// readLine rejects a line as soon as it is too long, skips the rest of it, and returns nothing for it.
+func (c *connection) readLine(in *bufio.Reader) ([]byte, error) {
+	var stretches [][]byte
+	for size := 0; ; {
+		stretch, err := in.ReadSlice('\n')
+		if size += len(bytes.TrimSuffix(stretch, []byte("\n"))); int64(size) > c.limit {
+			c.reject(TooLarge(c.limit))
+			for errors.Is(err, bufio.ErrBufferFull) && c.life.Err() == nil {
+				_, err = in.ReadSlice('\n')
+			}
+			return nil, err
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return bytes.Join(append(stretches, stretch), nil), err
+		}
+		stretches = append(stretches, bytes.Clone(stretch))
+	}
 }
 
 func (c *connection) accept(line []byte) {
@@ -97,7 +115,7 @@ func (c *connection) accept(line []byte) {
 		c.reject(notJSONRPC(line))
 		return
 	}
-	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && !c.admit(request) {
+	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && !c.admit(request, len(line)) {
 		return
 	}
 	select {
@@ -108,8 +126,8 @@ func (c *connection) accept(line []byte) {
 
 // admit finds a seat for a call, or rejects it. No input is read meanwhile, so a client that does not
 // read its answers is slowed down.
-func (c *connection) admit(request *jsonrpc.Request) bool {
-	leave, seated := c.calls.Take(c.life, 1)
+func (c *connection) admit(request *jsonrpc.Request, size int) bool {
+	leave, seated := c.seat(size)
 	switch {
 	case !seated, c.debts() >= maxOwed:
 		busy := Busy()
@@ -124,6 +142,13 @@ func (c *connection) admit(request *jsonrpc.Request) bool {
 		leave()
 	}
 	return false
+}
+
+func (c *connection) seat(size int) (leave func(), ok bool) {
+	if size > MaxRequest {
+		return c.uploads.Take(c.life, 1)
+	}
+	return c.calls.Take(c.life, 1)
 }
 
 func (c *connection) debts() int {
