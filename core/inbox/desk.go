@@ -28,6 +28,8 @@ type Desk struct {
 	Downloader message.Downloader
 	// DM is needed to say something without an event.
 	DM *AuthorDM
+	// Typing, unless nil, is kept on by the progress tool.
+	Typing *Typing
 }
 
 var _ tool.Backend = Desk{}

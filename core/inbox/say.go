@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 
 	"github.com/earshot-mcp/earshot/core/internal/need"
@@ -46,7 +47,22 @@ func (d Desk) say(ctx context.Context, request tool.SayRequest) (tool.Receipt, e
 		}
 		return orphan.Reply(request.Content)
 	}
-	return d.Ledger.Send(ctx, draft)
+	switch request.Kind {
+	case tool.Ask:
+		return d.Ledger.Ask(ctx, draft, reply.Terms{Choices: request.Choices, Wait: request.Wait(), Lifetime: request.Lifetime()})
+	case tool.Progress:
+		return d.progress(ctx, draft)
+	default:
+		return d.Ledger.Send(ctx, draft)
+	}
+}
+
+func (d Desk) progress(ctx context.Context, draft reply.Draft) (tool.Receipt, error) {
+	receipt, err := d.Ledger.Progress(ctx, draft)
+	if d.Typing != nil && !errors.Is(err, tool.AlreadyAnswered) {
+		d.Typing.Prolong(draft.Question)
+	}
+	return receipt, err
 }
 
 // question chooses the destination: the conversation of the stored event, or with no event the author's DM.

@@ -3,6 +3,7 @@ package reply
 import (
 	"cmp"
 	"context"
+	"io"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/internal/need"
+	"github.com/earshot-mcp/earshot/core/internal/wake"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
@@ -37,6 +39,13 @@ type Config struct {
 	// Tables sends Markdown tables as aligned code blocks.
 	Tables bool
 	Logger *slog.Logger
+
+	// Editor is needed for asks and progress lines, and [Ledger.Tend] must then run.
+	Editor message.Editor
+	// Clicks and Author, who alone can answer, are needed for asks.
+	Clicks message.ClickAnswerer
+	Author message.ID
+	Random io.Reader // for the ids of buttons; nil is the system's
 }
 
 // Ledger sends all that an agent says. It is safe for concurrent use.
@@ -53,6 +62,16 @@ type Ledger struct {
 	mu       sync.Mutex
 	flights  map[flightKey]*flight
 	searches map[flightKey]search
+
+	decided                      wake.Signal // an ask may have its outcome
+	authorClicks, strangerClicks chan struct{}
+	clickTurns                   turns[string] // by token
+	lines                        lines
+
+	dueChanged   wake.Signal
+	sweepAsked   atomic.Bool
+	tidyTurns    turns[Ref]
+	tidyFailures atomic.Int32 // of Discord, in a row
 }
 
 type flightKey struct {
@@ -85,7 +104,10 @@ func NewLedger(config Config) *Ledger {
 	config.Clock = need.Clock(config.Clock)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.DiscordClock = cmp.Or[message.Clock](config.DiscordClock, config.Clock)
+	config.Random = need.Random(config.Random)
 	l := &Ledger{config: config, flights: map[flightKey]*flight{}, searches: map[flightKey]search{}}
+	l.authorClicks, l.strangerClicks = make(chan struct{}, maxAuthorClicks), make(chan struct{}, maxStrangerClicks)
+	l.lines.byEvent, l.lines.queues = map[string]*line{}, map[message.ID][]*line{}
 	l.keyed, _ = config.Store.(KeyedStore)
 	l.open, l.close = context.WithCancel(context.Background())
 	l.Doubt()
@@ -150,7 +172,11 @@ func (l *Ledger) deliver(ctx context.Context, fresh Entry, files []message.File)
 
 // settled tells of an entry that a commit has changed, if it has come to rest.
 func (l *Ledger) settled(e Entry) {
-	if state := e.State(); l.config.Settled != nil && state != Pending && state != Sending {
+	if state := e.State(); state == Pending || state == Sending {
+		return
+	}
+	l.tidyAfter(e)
+	if l.config.Settled != nil {
 		l.config.Settled(e)
 	}
 }

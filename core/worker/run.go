@@ -55,7 +55,7 @@ func (w *Worker) closeReplies(ctx context.Context) {
 	w.ledger.Close()
 }
 
-// listen is the half that only one worker at a time may do: delivery, cleanup and intake.
+// listen is the half that only one worker at a time may do: delivery, cleanup, tending the ledger, and intake.
 func (w *Worker) listen(ctx context.Context) error {
 	w.move(report.Down, "")
 	if err := w.persist(ctx, w.grants.Sweep); err != nil || ctx.Err() != nil {
@@ -64,6 +64,7 @@ func (w *Worker) listen(ctx context.Context) error {
 	return runStages(ctx,
 		w.subscriptions.Deliver,
 		untilDone(w.cleaner.Run),
+		untilDone(w.ledger.Tend),
 		func(ctx context.Context) error {
 			if err := w.awaitStore(ctx, nil); err != nil {
 				return unlessStopped(ctx, err)
@@ -115,6 +116,9 @@ func (w *Worker) hear(ctx context.Context, history *backfill.Service) error {
 	if scope.Features.Has(feature.Followups) {
 		listener.Content = scope.Guild != 0
 		listener.Edit = func(m message.Message, partial bool) { history.OfferEdit(ctx, m, partial) }
+	}
+	if scope.Features.Has(feature.Ask) {
+		listener.Click = w.ledger.Click
 	}
 	if err := w.config.Discord.Listen(ctx, listener); err != nil {
 		return gatewayRefusal{err}

@@ -50,13 +50,13 @@ func (w *Worker) attend(ctx context.Context) error {
 func (w *Worker) watch(ctx context.Context) {
 	if notifier, ok := w.config.Store.(lease.Notifier); ok {
 		notifier.Watch(ctx, lease.Watcher{
-			Appended: w.log.Wake, Changed: w.Wake, Freed: w.sharing.member.Wake,
+			Appended: w.log.Wake, Changed: w.wakeDelivery, Freed: w.sharing.member.Wake,
 			Connected: w.distrustStore, // a failover can fit between two of the member's beats
 		})
 		return
 	}
 	// The two looks take turns, so that a sender does not wake for both at once.
-	looks := []func(){w.log.Wake, w.Wake}
+	looks := []func(){w.log.Wake, w.wakeDelivery}
 	for i := 0; clock.Sleep(ctx, w.config.Clock, lookPeriod/2) == nil; i++ {
 		looks[i%2]()
 	}

@@ -111,10 +111,13 @@ func (w *Worker) assembleReplies() {
 	replies := reply.Config{
 		Store: w.store.ledgerStore(), Sender: c.Discord, History: c.Discord, Clock: c.Clock, DiscordClock: c.Discord,
 		Bot: c.Scope.Bot, Worker: c.Name, Failed: w.tracker.Failed, Logger: c.Logger,
-		Tables: c.Scope.Features.Has(feature.Tables),
+		Tables: c.Scope.Features.Has(feature.Tables), Settled: func(e reply.Entry) { w.typing.Said(e) },
 	}
 	if w.sharing != nil {
 		replies.Alive = w.sharing.member.Alive
+	}
+	if c.tidies() {
+		replies.Editor, replies.Clicks, replies.Author, replies.Random = c.Discord, c.Discord, c.Scope.Author, c.Random
 	}
 	w.ledger = reply.NewLedger(replies)
 	w.desk = inbox.Desk{
@@ -122,6 +125,9 @@ func (w *Worker) assembleReplies() {
 		Fetcher: c.Discord, Venues: c.Discord, Downloader: c.Discord, DM: &inbox.AuthorDM{Directory: c.Discord},
 	}
 	w.typing = inbox.NewTyping(inbox.TypingConfig{Typist: c.Discord, Ledger: w.ledger, Clock: c.Clock, DiscordClock: c.Discord})
+	if !c.NoTyping {
+		w.desk.Typing = w.typing
+	}
 }
 
 func (w *Worker) assembleDelivery(store subscription.Store) {
@@ -167,8 +173,13 @@ func (w *Worker) Tools() tool.Backend {
 // Grants keeps the grants of OAuth clients.
 func (w *Worker) Grants() grant.Keeper { return w.grants }
 
-// Wake says that another process, such as an operator's command, has changed subscriptions or grants.
+// Wake says that another process, such as an operator's command, has changed subscriptions, grants or the ledger.
 func (w *Worker) Wake() {
+	w.wakeDelivery()
+	w.ledger.Wake()
+}
+
+func (w *Worker) wakeDelivery() {
 	w.subscriptions.Wake()
 	w.grants.Wake()
 }
