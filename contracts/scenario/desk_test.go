@@ -28,6 +28,7 @@ type desk struct {
 
 	mu      sync.Mutex
 	history []message.Message
+	closed  bool // the bot may not read history, which then looks empty
 	sends   int
 	script  []sendStep // one for each coming send; after them, sends succeed
 }
@@ -92,12 +93,20 @@ func arrived(id message.ID, m message.Outgoing) message.Message {
 func (d *desk) After(_ context.Context, _, after message.ID) ([]message.Message, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	page := slices.DeleteFunc(slices.Clone(d.history), func(m message.Message) bool { return m.ID <= after })
+	page := slices.DeleteFunc(slices.Clone(d.history), func(m message.Message) bool { return m.ID <= after || d.closed })
 	return page[:min(len(page), message.PageSize)], nil
 }
 
 func (d *desk) Latest(context.Context, message.ID, int) ([]message.Message, error) {
-	panic("the ledger pages forward")
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch {
+	case d.closed:
+		return nil, nil
+	case len(d.history) == 0:
+		return []message.Message{{ID: d.question.Message}}, nil
+	}
+	return slices.Clone(d.history[len(d.history)-1:]), nil
 }
 
 func (d *desk) try(text string) (tool.Receipt, error) {

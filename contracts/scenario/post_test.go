@@ -95,6 +95,33 @@ func TestARestoredBackupRepeatsNoPart(t *testing.T) {
 	})
 }
 
+func TestNoPostIsSentBlindWhereHistoryIsClosed(t *testing.T) {
+	runDesk(t, func(d *desk) {
+		d.forgetting(func() { d.post("a", "forgotten", tool.Sent) })
+		d.closed = true
+		_, err := d.tryPost("a", "forgotten")
+		require.ErrorContains(d, err, "Read Message History")
+		d.closed = false
+		d.post("a", "forgotten", tool.NeedsReview)
+		require.Equal(d, 1, d.sends)
+	})
+}
+
+func TestAPostOnItsWayIsNotTakenForAForgottenOne(t *testing.T) {
+	runDesk(t, func(d *desk) {
+		d.ledger = d.worker("restarted", nil)
+		first := make(chan error)
+		go func() {
+			_, err := d.tryPost("a", "same")
+			first <- err
+		}()
+		pass(10 * time.Millisecond) // it is in Discord, and Discord has not answered yet
+		d.post("b", "same", tool.Sent)
+		require.NoError(d, <-first)
+		require.Len(d, d.history, 2)
+	})
+}
+
 func TestFilesGoWithTheLastPartAndAreKnownByTheirBytes(t *testing.T) {
 	runDesk(t, func(d *desk) {
 		file := message.File{Name: "a.txt", Data: []byte("one")}
