@@ -5,25 +5,21 @@ import "strings"
 // bucket is what a rate limit applies to.
 type bucket struct {
 	route string // a method and the form of a path, or the name that Discord gives to several routes
-	major string // the channel, guild or webhook; it can hold a token
+	major string // the channel or guild
 }
 
 // sendRoute is the route of a new message.
 const sendRoute = "POST /channels/*/messages"
 
-// bucketOf takes the ids, emoji and tokens out of a path.
+// bucketOf takes the ids and emoji out of a path.
 func bucketOf(method, path string) bucket {
 	parts := strings.Split(strings.TrimPrefix(path, "/"), "/")
-	var majors int
-	switch parts[0] {
-	case "channels", "guilds":
-		majors = 1
-	case "webhooks", "interactions":
-		majors = 2 // an id and a token
+	var major string
+	if len(parts) > 1 && (parts[0] == "channels" || parts[0] == "guilds") {
+		major = parts[1]
 	}
-	major := strings.Join(parts[1:min(1+majors, len(parts))], "/")
 	for i := 1; i < len(parts); i++ {
-		if i <= majors || parts[i-1] == "reactions" || strings.Trim(parts[i], "0123456789") == "" {
+		if parts[i-1] == "reactions" || strings.Trim(parts[i], "0123456789") == "" {
 			parts[i] = "*"
 		}
 	}

@@ -15,12 +15,10 @@ import (
 
 func TestABucketIsARouteAndItsChannel(t *testing.T) {
 	for path, want := range map[string]bucket{
-		"/users/@me":                 {"PUT /users/@me", ""},
-		"/channels":                  {"PUT /channels", ""},
-		"/channels/1/messages/2":     {"PUT /channels/*/messages/*", "1"},
-		"/guilds/1/members/2":        {"PUT /guilds/*/members/*", "1"},
-		"/interactions/1/t/callback": {"PUT /interactions/*/*/callback", "1/t"},
-		"/webhooks/1/t/messages/2":   {"PUT /webhooks/*/*/messages/*", "1/t"},
+		"/users/@me":             {"PUT /users/@me", ""},
+		"/channels":              {"PUT /channels", ""},
+		"/channels/1/messages/2": {"PUT /channels/*/messages/*", "1"},
+		"/guilds/1/members/2":    {"PUT /guilds/*/members/*", "1"},
 
 		"/channels/1/messages/2/reactions/%F0%9F%91%80/@me": {"PUT /channels/*/messages/*/reactions/*/@me", "1"},
 	} {
