@@ -19,7 +19,7 @@ const (
 		`"mention_roles":[],"mention_everyone":false,"attachments":[],"embeds":[],"components":[],"flags":0,"pinned":false,"tts":false}`
 )
 
-// feed is one contestant's Discord. Its messages are in no history, so only the gateway can bring them.
+// feed is one contestant's Discord. But for questions, its messages are in no history, so only the gateway can bring them.
 type feed struct {
 	*discordtest.Server
 	stranger string
@@ -45,6 +45,13 @@ func (f *feed) dms(count int) {
 		f.sent = append(f.sent, time.Now())
 		f.Dispatch("MESSAGE_CREATE", frame)
 	}
+}
+
+// question sends the next numbered DM, and keeps it in history so that it can be answered.
+func (f *feed) question() {
+	text := fmt.Sprintf("#%d %s", len(f.sent), filler)
+	f.sent = append(f.sent, time.Now())
+	f.DM(text)
 }
 
 // chatter sends a guild message that does not mention the bot. It may run beside dms.

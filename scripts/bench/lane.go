@@ -34,6 +34,7 @@ type lane struct {
 
 	mu      sync.Mutex
 	arrived []time.Time // by number; zero if it has not
+	latest  []byte      // the body of the last event
 	tally   tally
 	fault   error
 	wanted  int
@@ -110,7 +111,7 @@ func (l *lane) take(header http.Header, body []byte) (answer string, err error) 
 		digits, _, _ := bytes.Cut(text, []byte(" "))
 		number, err := strconv.Atoi(string(digits))
 		if err == nil {
-			l.note(number)
+			l.note(number, body)
 		}
 		return accepted, err
 	}
@@ -122,7 +123,7 @@ func (l *lane) take(header http.Header, body []byte) (answer string, err error) 
 	return fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(echo), echo), nil
 }
 
-func (l *lane) note(number int) {
+func (l *lane) note(number int, body []byte) {
 	now := time.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -135,7 +136,7 @@ func (l *lane) note(number int) {
 		l.tally.repeated++
 		return
 	}
-	l.arrived[number] = now
+	l.arrived[number], l.latest = now, append(l.latest[:0], body...)
 	l.tally.received++
 	l.release()
 }
@@ -172,6 +173,17 @@ func (l *lane) await(ctx context.Context, count int) ([]time.Time, error) {
 		return nil, fmt.Errorf("%d of %d events did not arrive: %w", count-l.tally.received, count, ctx.Err())
 	}
 	return l.arrived, l.fault
+}
+
+// latestEvent returns the id of the last event that came.
+func (l *lane) latestEvent() (string, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var event struct {
+		ID string `json:"eventId"`
+	}
+	err := json.Unmarshal(l.latest, &event)
+	return event.ID, err
 }
 
 func (l *lane) account() (tally, error) {

@@ -11,8 +11,7 @@ import (
 const (
 	bearer = "a-token-for-loopback-and-the-benchmark-only"
 
-	subscribeFormat = `{"jsonrpc":"2.0","id":1,"method":"events/subscribe","params":{"name":"message.created","arguments":{},
-		"delivery":{"mode":"webhook","url":%q,"secret":%q},"_meta":{
+	callFormat = `{"jsonrpc":"2.0","id":1,"method":%q,"params":{"name":%q,%s,"_meta":{
 		"io.modelcontextprotocol/protocolVersion":"2026-07-28",
 		"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"},
 		"io.modelcontextprotocol/clientCapabilities":{"extensions":{"io.modelcontextprotocol/events":{}}}}}}`
@@ -20,18 +19,30 @@ const (
 
 // subscribe makes or refreshes the lane's subscription at an MCP endpoint.
 func subscribe(ctx context.Context, endpoint string, l *lane) error {
-	body := fmt.Sprintf(subscribeFormat, l.url()+"/hook", string(l.secret))
+	params := fmt.Sprintf(`"arguments":{},"delivery":{"mode":"webhook","url":%q,"secret":%q}`, l.url()+"/hook", string(l.secret))
+	return call(ctx, endpoint, "events/subscribe", "message.created", params, `"refreshBefore"`)
+}
+
+// reply answers an event with a text of plain ASCII.
+func reply(ctx context.Context, endpoint, event, text string) error {
+	params := fmt.Sprintf(`"arguments":{"event_id":%q,"content":%q}`, event, text)
+	return call(ctx, endpoint, "tools/call", "events_message_reply", params, `"status":"sent"`)
+}
+
+// call fails unless the answer holds the sign of success.
+func call(ctx context.Context, endpoint, method, name, params, success string) error {
+	body := fmt.Sprintf(callFormat, method, name, params)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, strings.NewReader(body))
 	if err != nil {
 		return err
 	}
 	request.Header = http.Header{
 		"Authorization": {"Bearer " + bearer}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
-		"Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {"events/subscribe"}, "Mcp-Name": {"message.created"},
+		"Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {method}, "Mcp-Name": {name},
 	}
 	answer, err := fetch(request)
-	if err == nil && !strings.Contains(answer, `"refreshBefore"`) {
-		err = fmt.Errorf("events/subscribe was refused: %s", answer)
+	if err == nil && !strings.Contains(answer, success) {
+		err = fmt.Errorf("%s was refused: %s", method, answer)
 	}
 	return err
 }
