@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/time/rate"
 
+	"github.com/earshot-mcp/earshot/adapters/discord/discordtest"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
@@ -63,4 +64,33 @@ func TestRefusedReactionsDoNotSpendTheRationOfInvalidAnswers(t *testing.T) {
 	_, err := client.Send(t.Context(), plain)
 	requireFault(t, message.Refused, err)
 	require.Len(t, requests, 3)
+}
+
+func TestTheSimulatorTakesAllThatTheBotSays(t *testing.T) {
+	w := newWorld(t, discordtest.Options{})
+	clicks := make(chan message.Click, 1)
+	w.connect(func(l *Listener) { l.Click = func(c message.Click) { clicks <- c } })
+	for _, channel := range []message.ID{w.dm, id(w.ChannelID)} {
+		sent, err := w.client.Send(w.ctx, message.Outgoing{Channel: channel, Quiet: true, With: &message.Enclosure{
+			Files: []message.File{{Name: `é".txt`, Data: []byte("a")}}, Buttons: []message.Button{{ID: "t:0", Label: "Yes"}},
+		}})
+		require.NoError(t, err)
+		for _, answer := range []message.ClickAnswer{{}, {Private: "not yours"}, {Revised: "yes"}} {
+			pressed := w.ClickLabel(sent.String(), "Yes")
+			click := next(w, clicks)
+			require.Equal(t, message.Click{
+				ID: id(pressed.ID), Token: pressed.Token, Channel: channel, Message: sent, User: id(w.AuthorID), Button: "t:0",
+			}, click)
+			require.NoError(t, w.client.AnswerClick(w.ctx, click, answer))
+			require.False(t, w.Clicked(pressed.ID).MayPing)
+		}
+		require.Empty(t, w.Show(sent.String()).Buttons)
+		require.NoError(t, w.client.Edit(w.ctx, message.Revision{Channel: channel, Message: sent, Text: "new"}))
+		require.Equal(t, "new", w.Show(sent.String()).Text)
+		require.NoError(t, w.client.React(w.ctx, channel, sent, "⚠️"))
+		require.Equal(t, []string{"⚠️"}, w.Show(sent.String()).Reactions)
+		require.NoError(t, w.client.Unreact(w.ctx, channel, sent, "⚠️"))
+		require.NoError(t, w.client.Delete(w.ctx, channel, sent))
+		require.True(t, message.FaultOf(w.client.Delete(w.ctx, channel, sent)).Gone())
+	}
 }
