@@ -8,9 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/earshot-mcp/earshot/core/internal/markdown"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
+
+const maxPart = 2000 // Discord's limit, in code points
 
 // progressKey is longer than any key that a call may bring.
 var progressKey = "progress" + strings.Repeat(" ", tool.MaxKey)
@@ -44,9 +47,9 @@ func (l *Ledger) entryOf(d Draft, limit int) Entry {
 	if len(d.Files) > 0 && strings.TrimSpace(text) == "" {
 		text = ""
 	} else if l.config.Tables {
-		text = tabulate(text)
+		text = markdown.Tabulate(text)
 	}
-	for _, part := range split(text, limit) {
+	for _, part := range markdown.Split(text, limit) {
 		entry.Parts = append(entry.Parts, Part{Text: part, State: Pending})
 	}
 	return entry

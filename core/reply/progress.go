@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/earshot-mcp/earshot/core/internal/markdown"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
@@ -74,7 +75,7 @@ func (l *Ledger) progressText(text string) string {
 		return ""
 	}
 	if l.config.Tables {
-		if aligned := tabulate(text); utf8.RuneCountInString(aligned) <= maxPart {
+		if aligned := markdown.Tabulate(text); utf8.RuneCountInString(aligned) <= maxPart {
 			return aligned
 		}
 	}
