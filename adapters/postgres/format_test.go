@@ -5,6 +5,7 @@ package postgres
 import (
 	"math"
 	"os"
+	"sync"
 	"testing"
 	"time"
 
@@ -113,4 +114,41 @@ func TestFormat1IsReadBackWhole(t *testing.T) {
 	assert.Equal(t, []byte("content"), must(s.Document(ctx, "name")))
 	assert.Equal(t, map[string]bool{"w1": false}, must(s.Roll(ctx)))
 	assert.Equal(t, lease.Term(8), must(s.TakeLease(ctx, "w2", time.Hour)))
+}
+
+func TestAnUpgradeWaitsForOlderWorkersIsWholeOrNothingAndKeepsEachVerdict(t *testing.T) {
+	ctx, url := t.Context(), restore(t, "format1.sql")
+	runSQL(t, url, `INSERT INTO earshot_replies VALUES ('released', 1, 0, 0, '', 0, false), ('waiting', 1, 0, 0, '', 0, false);
+		INSERT INTO earshot_reply_parts VALUES
+			('released', 0, '', '', 'pending', '', NULL, 0, false, 'the operator allowed another try'),
+			('waiting', 0, '', '', 'pending', '', NULL, 0, false, '');
+		UPDATE earshot_workers SET expires = 'infinity'`)
+	err := errorOf(Open(ctx, url))
+	require.ErrorIs(t, err, ErrOlderWorker)
+	require.NotErrorIs(t, err, ErrRefused, "waiting mends it")
+
+	// The last step needs this name.
+	runSQL(t, url, `UPDATE earshot_workers SET expires = now(); CREATE TABLE earshot_ledger_parts_by_message ()`)
+	require.ErrorContains(t, errorOf(Open(ctx, url)), "already exists")
+	runSQL(t, url, `DROP TABLE earshot_ledger_parts_by_message; SELECT FROM earshot_replies`)
+
+	var openers sync.WaitGroup
+	for range 3 {
+		openers.Go(func() {
+			if s, err := Open(ctx, url); assert.NoError(t, err) {
+				assert.NoError(t, s.Attend(ctx, "new", time.Hour))
+				assert.NoError(t, s.Close())
+			}
+		})
+	}
+	openers.Wait()
+	s := openAt(t, url)
+	for id, want := range map[string]bool{"released": true, "waiting": false} {
+		entry, err := s.Reply(ctx, id)
+		require.NoError(t, err)
+		assert.Equal(t, want, entry.Parts[0].Released, id)
+	}
+	pruned, err := s.PruneReplies(ctx, 9, 9)
+	require.NoError(t, err)
+	assert.Equal(t, 2, pruned, "the reply in doubt stays")
 }

@@ -24,6 +24,11 @@ var (
 	ErrNewerFormat = errors.New("a newer version of Earshot wrote the database")
 )
 
+// ErrOlderWorker says that the tables are due for an upgrade, which has to wait.
+var ErrOlderWorker = errors.New("a worker of an earlier version is using the database, which is upgraded once all of those have stopped")
+
+const olderWorkerCode = "55006" // the SQLSTATE that a migration raises for it
+
 const (
 	migrationTimeout = time.Minute
 	migrationRetry   = 100 * time.Millisecond
@@ -116,7 +121,9 @@ func (f format) migrate(ctx context.Context, db *sql.DB) error {
 	if version > latest {
 		return fmt.Errorf("%w: it has format %d, and this version reads up to format %d", ErrNewerFormat, version, latest)
 	}
-	_, err = migrator.Up(ctx)
+	if _, err = migrator.Up(ctx); codeOf(err) == olderWorkerCode {
+		return ErrOlderWorker
+	}
 	return err
 }
 

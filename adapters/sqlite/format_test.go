@@ -1,8 +1,10 @@
 package sqlite
 
 import (
+	"database/sql"
 	"math"
 	"os"
+	"sync"
 	"testing"
 	"time"
 
@@ -79,4 +81,55 @@ func TestFormat1IsReadBackWhole(t *testing.T) {
 		},
 	}}, must(s.UnsettledReplies(ctx)))
 	assert.Equal(t, []byte("content"), must(s.Document(ctx, "name")))
+}
+
+const releasedInFormat1 = `INSERT INTO replies VALUES ('released', 1, '0', '0', '', 0, 0), ('waiting', 1, '0', '0', '', 0, 0);
+	INSERT INTO reply_parts VALUES
+		('released', 0, '', '', 'pending', '', NULL, '0', 0, 'the operator allowed another try'),
+		('waiting', 0, '', '', 'pending', '', NULL, '0', 0, '');`
+
+func TestAnUpgradeThatStopsHalfWayChangesNothingAndTheNextKeepsEachVerdict(t *testing.T) {
+	ctx, path := t.Context(), restore(t, "format1.sql")
+	// The last step drops the table to which this row points.
+	runSQL(t, path, releasedInFormat1+`CREATE TABLE obstacle (id TEXT REFERENCES replies); INSERT INTO obstacle VALUES ('event')`)
+	_, err := Open(ctx, path)
+	require.ErrorContains(t, err, "FOREIGN KEY")
+	runSQL(t, path, `DROP TABLE obstacle`)
+
+	s := openAt(t, path)
+	for id, want := range map[string]bool{"released": true, "waiting": false} {
+		entry, err := s.Reply(ctx, id)
+		require.NoError(t, err)
+		assert.Equal(t, want, entry.Parts[0].Released, id)
+	}
+	pruned, err := s.PruneReplies(ctx, 9, 9)
+	require.NoError(t, err)
+	assert.Equal(t, 2, pruned, "the reply in doubt stays")
+}
+
+func TestAnUpgradeIsDueUntilOneOfSeveralOpenersHasMadeIt(t *testing.T) {
+	ctx, path := t.Context(), restore(t, "format1.sql")
+	older, err := sql.Open("sqlite", path)
+	require.NoError(t, err)
+	defer older.Close()
+	_, err = older.ExecContext(ctx, `PRAGMA journal_mode = WAL; SELECT * FROM replies`)
+	require.NoError(t, err)
+	due, err := UpgradeDue(ctx, path)
+	require.NoError(t, err)
+	assert.True(t, due)
+
+	var openers sync.WaitGroup
+	for range 4 {
+		openers.Go(func() {
+			if s, err := Open(ctx, path); assert.NoError(t, err) {
+				assert.NoError(t, s.Close())
+			}
+		})
+	}
+	openers.Wait()
+	due, err = UpgradeDue(ctx, path)
+	require.NoError(t, err)
+	assert.False(t, due)
+	_, err = older.ExecContext(ctx, `DELETE FROM replies WHERE event_id = 'event'`)
+	assert.ErrorContains(t, err, "no such table", "a worker of format 1 cannot touch the ledger")
 }

@@ -6,7 +6,10 @@ package sqlite
 
 import (
 	"context"
+	"database/sql"
 	"embed"
+	"net/url"
+	"os"
 )
 
 //go:embed migrations/*.sql
@@ -42,6 +45,26 @@ func Open(ctx context.Context, path string) (*Store, error) {
 		return nil, err
 	}
 	return &Store{db: db}, nil
+}
+
+// UpgradeDue reports whether [Open] would change the format of a store that some process has open. It writes nothing.
+func UpgradeDue(ctx context.Context, path string) (bool, error) {
+	if _, err := os.Stat(path + "-wal"); err != nil {
+		return false, nil //nolint:nilerr // an open store has that file
+	}
+	migrations, err := storeMigrations.ReadDir(storeKind.folder)
+	if err != nil {
+		return false, err
+	}
+	source := url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: url.Values{"mode": {"ro"}, "_pragma": {busyTimeout}}.Encode()}
+	db, err := sql.Open("sqlite", source.String())
+	if err != nil {
+		return false, err
+	}
+	defer db.Close()
+	var due bool
+	err = db.QueryRowContext(ctx, `SELECT max(version_id) BETWEEN 1 AND ? FROM goose_db_version`, len(migrations)-1).Scan(&due)
+	return due, classify(err)
 }
 
 // Commits counts the write transactions since the Store was opened.

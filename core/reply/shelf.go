@@ -58,6 +58,22 @@ func (e *Entry) recoverReleased() {
 	}
 }
 
+// Retold returns an entry as it goes from one store into another, of which either may be no KeyedStore.
+// It is not ok if the target would lose any of it.
+func (e Entry) Retold(fromKeyed, toKeyed bool) (_ Entry, ok bool) {
+	e.Parts = slices.Clone(e.Parts)
+	if !fromKeyed {
+		e.recoverReleased()
+	}
+	if toKeyed {
+		return e, true
+	}
+	for i := range e.Parts {
+		e.Parts[i].Released = false // its reason still says so
+	}
+	return e, e.Key == "" && len(e.Files) == 0 && e.Due.IsZero()
+}
+
 func notKeyed() error {
 	return tool.Refuse(tool.ScopeRejected, "the worker's store keeps only replies of text; for more it must be a reply.KeyedStore")
 }

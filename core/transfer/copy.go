@@ -4,10 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/earshot-mcp/earshot/core/reply"
 )
 
 // ErrDiffers says that the target, read back, is not what was written to it.
 var ErrDiffers = errors.New("the copy differs from its source")
+
+// ErrNotKeyed says that the source holds what only a reply.KeyedStore keeps, and the target is none.
+var ErrNotKeyed = errors.New("the source holds posts, asks, notifications or files, and the target is no reply.KeyedStore")
 
 // Counts says how much was copied.
 type Counts struct {
@@ -28,6 +33,9 @@ func Copy(ctx context.Context, from, to Store, progress func(verifying bool, don
 	whole := false // a target that stops asking for items would agree with the tally of those it got
 	err := to.Import(ctx, func(yield func(Item, error) bool) {
 		for item, err := range from.Export(ctx) {
+			if err == nil && item.Reply != nil {
+				item.Reply, err = retell(*item.Reply, from, to)
+			}
 			if err == nil {
 				written.add(item)
 				progress(false, written.Counts)
@@ -52,4 +60,15 @@ func Copy(ctx context.Context, from, to Store, progress func(verifying bool, don
 		return Counts{}, ErrDiffers
 	}
 	return written.Counts, nil
+}
+
+// retell keeps a target that knows no keys from storing a post in place of the reply.
+func retell(entry reply.Entry, from, to Store) (*reply.Entry, error) {
+	_, fromKeyed := from.(reply.KeyedStore)
+	_, toKeyed := to.(reply.KeyedStore)
+	entry, ok := entry.Retold(fromKeyed, toKeyed)
+	if !ok {
+		return nil, ErrNotKeyed
+	}
+	return &entry, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/feed"
 	"github.com/earshot-mcp/earshot/core/reply"
 	"github.com/earshot-mcp/earshot/core/subscription"
+	"github.com/earshot-mcp/earshot/core/tool"
 )
 
 const maxListedEvents = 1000
@@ -119,7 +120,7 @@ var outcomes = []struct {
 type eventsShowCommand struct {
 	show.Flags
 	ID   string `arg:"" help:"An eventId, or the id of a Discord message."`
-	Text bool   `help:"Show the text of the message and of the reply, and the names of files."`
+	Text bool   `help:"Show the text of the message and of what was said to it, and the names of files."`
 }
 
 func (eventsShowCommand) Help() string {
@@ -189,13 +190,25 @@ func describeDeliveries(page *show.Page, e operator.Event) {
 }
 
 func describeAnswer(page *show.Page, e operator.Event) {
+	for _, said := range e.Said {
+		name := said.Name()
+		page.Title(strings.ToUpper(name[:1]) + name[1:])
+		describeEntry(page, said.Subject, said.Reply)
+		if said.Outcome != "" {
+			page.Line(show.Plain("Outcome: %s", said.Outcome), show.Plain("%s", said.Choice))
+		}
+	}
 	page.Title("Reply")
 	if e.Reply == nil {
 		page.Line(show.Plain("None is on record."))
 		return
 	}
+	describeEntry(page, operator.Subject{EventID: e.ID, Kind: tool.Reply}, *e.Reply)
+}
+
+func describeEntry(page *show.Page, subject operator.Subject, entry operator.Reply) {
 	var rows [][]show.Cell
-	for i, p := range e.Reply.Parts {
+	for i, p := range entry.Parts {
 		note := p.Reason
 		if p.Message != 0 {
 			note = strings.TrimSpace(fmt.Sprintf("as message %s  %s", p.Message, p.Reason))
@@ -203,10 +216,14 @@ func describeAnswer(page *show.Page, e operator.Event) {
 		rows = append(rows, []show.Cell{show.Plain("part %d", i+1), partCell(p.State), show.Plain("%s", note), show.Plain("%s", p.Text)})
 	}
 	page.Table(nil, rows)
-	switch e.Reply.State {
-	case reply.Failed:
-		page.Line(show.Plain("Mend the cause, then run `"+program.Name()+" review release %s`.", e.ID))
-	case reply.Sending, reply.Uncertain:
+	for _, name := range entry.Files {
+		page.Line(show.Plain("with the file %q", name))
+	}
+	switch {
+	case subject.Kind == tool.Progress: // nobody reviews one
+	case entry.State == reply.Failed:
+		page.Line(show.Plain("Mend the cause, then run `%s`.", subject.ReleaseCommand()))
+	case entry.State == reply.Sending, entry.State == reply.Uncertain:
 		page.Line(reviewAdvice())
 	}
 }

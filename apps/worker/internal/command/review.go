@@ -3,7 +3,9 @@
 package command
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -14,13 +16,14 @@ import (
 )
 
 func reviewAdvice() show.Cell {
-	return show.Plain("Look in Discord. If the part is there, run `%s review sent ID`; if not, `%[1]s review release ID`.", program.Name())
+	return show.Plain("Look in Discord. If the part is there, run `%s review sent ID`; if not, `%[1]s review release ID`. "+
+		"Add --key=KEY if it has a key.", program.Name())
 }
 
 type reviewCommand struct {
-	List    reviewListCommand    `cmd:"" help:"List the replies that may or may not be in Discord."`
-	Sent    reviewSentCommand    `cmd:"" help:"Record that you saw the reply in Discord."`
-	Release reviewReleaseCommand `cmd:"" help:"Record that the reply is not in Discord, and allow another try."`
+	List    reviewListCommand    `cmd:"" help:"List the replies, posts, asks and notifications that may or may not be in Discord."`
+	Sent    reviewSentCommand    `cmd:"" help:"Record that you saw it in Discord."`
+	Release reviewReleaseCommand `cmd:"" help:"Record that it is not in Discord, and allow another try."`
 }
 
 type reviewListCommand struct {
@@ -41,14 +44,15 @@ func (command reviewListCommand) describe(page *show.Page, unsettled []operator.
 		page.Line(show.Good("No reply needs review."))
 		return
 	}
-	header := []string{"ID", "PART", "STATE", "BEGUN", "QUESTION", "REASON"}
+	header := []string{"ID", "WHAT", "PART", "STATE", "BEGUN", "QUESTION", "REASON"}
 	if command.Text {
 		header = append(header, "TEXT")
 	}
 	var rows [][]show.Cell
 	for _, d := range unsettled {
 		rows = append(rows, []show.Cell{
-			show.Plain("%s", d.EventID), show.Plain("%d of %d", d.Number, d.Parts), partCell(d.State),
+			show.Plain("%s", cmp.Or(d.EventID, "(no event)")), show.Plain("%s", d.Name()),
+			show.Plain("%d of %d", d.Number, d.Parts), partCell(d.State),
 			show.Plain("%s", show.When(d.Created)), show.Plain("%s", d.Link), show.Plain("%s", d.Reason), show.Plain("%s", d.Text),
 		})
 	}
@@ -67,36 +71,52 @@ func partCell(state reply.State) show.Cell {
 	return show.Warn("%s", state)
 }
 
+// reviewed names an entry of the ledger.
+type reviewed struct {
+	ID  string `arg:"" optional:"" help:"The eventId, or the id of the Discord message that was answered. Leave it out if there is no event."`
+	Key string `help:"The key of a post, ask or notification. Without one, the reply is meant."`
+}
+
+// Validate makes it a mistake of usage to name nothing.
+func (r reviewed) Validate() error {
+	if r.ID == "" && r.Key == "" {
+		return errors.New(`expected "<id>", or --key for what answers no event`)
+	}
+	return nil
+}
+
 type reviewSentCommand struct {
 	show.Flags
-	ID string `arg:"" help:"The eventId, or the id of the Discord message that was answered."`
+	reviewed
 }
 
 func (reviewSentCommand) Help() string {
-	return "The part in doubt counts as sent, for good. If the reply has later parts, the agent's identical call sends them."
+	return "The part in doubt counts as sent, for good. If there are later parts, the agent's identical call sends them."
 }
 
 func (command reviewSentCommand) Run(ctx context.Context, cli *cli) error {
 	return operator.Report(ctx, cli.source(), command.Flags,
-		func(o *operator.Installation) (operator.Decision, error) { return o.Confirm(ctx, command.ID) },
+		func(o *operator.Installation) (operator.Decision, error) {
+			return o.Confirm(ctx, command.ID, command.Key)
+		},
 		func(page *show.Page, d operator.Decision) { describeDecision(page, d, "counts as sent") })
 }
 
 type reviewReleaseCommand struct {
 	show.Flags
-	ID string `arg:"" help:"The eventId, or the id of the Discord message that was to be answered."`
+	reviewed
 }
 
 func (reviewReleaseCommand) Help() string {
 	return "It resets a part that is uncertain, stuck or failed, and sends nothing: the agent must call again. Parts that were sent stay; " +
-		"if there are none, the agent may use another text. Should history show the message after all, it is not sent twice. " +
+		"if there are none, the agent may use another text. Should history show a reply after all, it is not sent twice. " +
 		"If you deleted the message yourself, wait ten minutes: Discord takes a prompt repeat for the message that it already made."
 }
 
 func (command reviewReleaseCommand) Run(ctx context.Context, cli *cli) error {
 	return operator.Report(ctx, cli.source(), command.Flags,
 		func(o *operator.Installation) (operator.Decision, error) {
-			d, err := o.Release(ctx, command.ID)
+			d, err := o.Release(ctx, command.ID, command.Key)
 			if err == nil && d.Warning != "" {
 				fmt.Fprintln(os.Stderr, "warning:", d.Warning)
 			}
@@ -106,11 +126,13 @@ func (command reviewReleaseCommand) Run(ctx context.Context, cli *cli) error {
 }
 
 func describeDecision(page *show.Page, d operator.Decision, verdict string) {
-	page.Line(show.Good("Part %d of %d of the reply to %s %s.", d.Number, len(d.Reply.Parts), d.EventID, verdict))
+	page.Line(show.Good("Part %d of %d of %s %s.", d.Number, len(d.Reply.Parts), d.Phrase(), verdict))
 	switch {
 	case d.Reply.State == reply.Sent:
 	case !d.Retained:
 		page.Line(show.Warn("The event is past retention, so the agent can send nothing more to it."))
+	case d.TextFree && d.Key != "":
+		page.Line(show.Plain("The agent may use that key again, with any text."))
 	case d.TextFree:
 		page.Line(show.Plain("The agent may reply again, with any text."))
 	default:

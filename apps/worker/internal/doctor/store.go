@@ -55,6 +55,7 @@ func (r *Report) store(whole context.Context, c config.Config) {
 		r.storeKey(ctx, c, s)
 		r.oldGrants(ctx, s)
 		r.capacity(ctx, c, s)
+		r.doubts(ctx, s)
 		r.soundness(whole, s)
 	case errors.Is(err, store.ErrMissing) && !place.IsFile() && fileFilled(ctx, c):
 		check.fail(fmt.Sprintf("%s is empty, but there is a store at %s", place, file),
@@ -63,6 +64,8 @@ func (r *Report) store(whole context.Context, c config.Config) {
 		check.pass("the first start will make it at %s", place)
 	case errors.Is(err, sqlite.ErrNewerFormat), errors.Is(err, postgres.ErrNewerFormat):
 		check.fail(err.Error(), "upgrade Earshot")
+	case errors.Is(err, store.ErrOlderWorker), errors.Is(err, postgres.ErrOlderWorker):
+		check.fail(err.Error(), "stop every worker, and start them with this version")
 	case report.ConditionOf(err) != report.Unavailable:
 		check.fail(err.Error(), report.ConditionOf(err).Fix())
 	case place.IsOwn():
@@ -88,7 +91,7 @@ func openMade(ctx context.Context, c config.Config, place store.Place) (_ store.
 	if blank {
 		return nil, store.ErrMissing
 	}
-	return place.OpenFilled(ctx)
+	return store.OpenBesideWorker(ctx, c)
 }
 
 // fileFilled reports whether the SQLite file in the state folder holds data. One that cannot be opened

@@ -21,6 +21,7 @@ type Metrics struct {
 	attempts *prometheus.CounterVec
 	duration prometheus.Histogram
 	replies  *prometheus.CounterVec
+	said     *prometheus.CounterVec
 }
 
 // New returns Metrics that know of the process alone, until they are told to [Metrics.Watch].
@@ -36,8 +37,11 @@ func New() *Metrics {
 		replies: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "earshot_reply_calls_total", Help: "Calls of the reply tools, by the status of the result, or refused, or error.",
 		}, []string{"status"}),
+		said: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "earshot_say_calls_total", Help: "Calls of the post, progress, ask and notify tools, by the status of the result, or refused, or error.",
+		}, []string{"kind", "status"}),
 	}
-	m.registry.MustRegister(m.attempts, m.duration, m.replies,
+	m.registry.MustRegister(m.attempts, m.duration, m.replies, m.said,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
@@ -70,24 +74,40 @@ func (p poster) Post(ctx context.Context, request callback.Request) callback.Out
 	return outcome
 }
 
-// Tools counts the replies of next.
-func (m *Metrics) Tools(next tool.Backend) tool.Backend { return tools{next, m.replies} }
+// Tools counts the calls of next that send.
+func (m *Metrics) Tools(next tool.Backend) tool.Backend { return tools{next, m} }
 
 type tools struct {
 	tool.Backend
-	replies *prometheus.CounterVec
+	metrics *Metrics
 }
 
 func (t tools) Reply(ctx context.Context, request tool.ReplyRequest) (tool.Receipt, error) {
 	receipt, err := t.Backend.Reply(ctx, request)
+	t.metrics.count(tool.Reply, receipt, err)
+	return receipt, err
+}
+
+// Say implements [tool.Speaker], which embedding the Backend does not pass on.
+func (t tools) Say(ctx context.Context, request tool.SayRequest) (tool.Receipt, error) {
+	receipt, err := tool.Say(ctx, t.Backend, request)
+	t.metrics.count(request.Kind, receipt, err)
+	return receipt, err
+}
+
+func (m *Metrics) count(kind tool.Kind, receipt tool.Receipt, err error) {
 	status := string(receipt.Status)
 	if _, refused := errors.AsType[*tool.Refusal](err); refused {
 		status = "refused"
 	} else if err != nil {
 		status = "error"
 	}
-	t.replies.WithLabelValues(status).Inc()
-	return receipt, err
+	switch kind { // a caller's own word must not become a label
+	case tool.Reply:
+		m.replies.WithLabelValues(status).Inc()
+	case tool.Post, tool.Progress, tool.Ask, tool.Notify:
+		m.said.WithLabelValues(string(kind), status).Inc()
+	}
 }
 
 // Attachment implements [tool.AttachmentReader], which embedding the Backend does not pass on.

@@ -66,7 +66,7 @@ func (c collector) collectStored(ctx context.Context, out scrape) error {
 	}
 	all, errAll := c.Store.Subscriptions(ctx)
 	giveUps, errGiveUps := c.Store.GiveUps(ctx, bounds.Floor.Position, maxGiveUps)
-	unsettled, errReplies := c.Store.UnsettledReplies(ctx)
+	unsettled, errReplies := reply.Unsettled(ctx, c.Store)
 	pass, errPass := backfill.LastPass(ctx, c.Store, c.Scope)
 	if err := errors.Join(errAll, errGiveUps, errReplies, errPass); err != nil {
 		return err
@@ -75,7 +75,7 @@ func (c collector) collectStored(ctx context.Context, out scrape) error {
 	out.gauge("earshot_events_stored", "Events that the store holds.", int64(bounds.Events))
 	out.gauge("earshot_gaps_stored", "Gaps that the store holds.", int64(bounds.Head.Position-bounds.Floor.Position)-int64(bounds.Events))
 	out.gauge("earshot_give_ups_stored", "Deliveries of stored events that were given up, counted up to 1000.", int64(len(subscription.Standing(giveUps, all))))
-	out.gauge("earshot_replies_unsettled", "Replies that need review or are being sent.", int64(len(unsettled)))
+	out.gauge("earshot_replies_unsettled", "Replies, posts, asks and notifications that need review or are being sent.", int64(len(unsettled)))
 	if !pass.IsZero() {
 		out.gauge("earshot_backfill_timestamp_seconds", "When the last complete backfill began.", pass.Unix())
 	}

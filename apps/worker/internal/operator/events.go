@@ -39,6 +39,7 @@ type Event struct {
 	Taken           bool          `json:"taken"` // by any agent
 	TakenBy         []feed.Way    `json:"taken_by,omitempty"`
 	Reply           *Reply        `json:"reply"`
+	Said            []Said        `json:"said,omitempty"` // only of one event that was asked for
 }
 
 // Feeds returns the ways, other than a webhook, by which agents got the event.
@@ -100,7 +101,11 @@ func (o *Installation) Event(ctx context.Context, id string, withText bool) (Eve
 	if err != nil {
 		return Event{}, err
 	}
-	return o.describeEvent(ctx, entry, known, withText)
+	e, err := o.describeEvent(ctx, entry, known, withText)
+	if err == nil {
+		e.Said, err = o.saidBeside(ctx, e.ID, withText && e.Authorized)
+	}
+	return e, err
 }
 
 func (o *Installation) findEvent(ctx context.Context, given string) (event.Entry, error) {
@@ -108,8 +113,8 @@ func (o *Installation) findEvent(ctx context.Context, given string) (event.Entry
 		if entry, err := o.Log.Find(ctx, id); !errors.Is(err, event.ErrNotFound) {
 			return entry, err
 		}
-		if entry, err := o.Store.Reply(ctx, id); err == nil && entry.Unsettled() {
-			return event.Entry{}, fmt.Errorf("%s is past retention, but its reply is still in `"+program.Name()+" review list`", id)
+		if entries, err := o.entriesOf(ctx, id); err == nil && slices.ContainsFunc(entries, inReview) {
+			return event.Entry{}, fmt.Errorf("%s is past retention, but what was said to it is still in `"+program.Name()+" review list`", id)
 		}
 	}
 	if _, _, ok := inbox.ParseEventID(eventIDs(given)[0]); !ok {
@@ -118,6 +123,8 @@ func (o *Installation) findEvent(ctx context.Context, given string) (event.Entry
 	return event.Entry{}, fmt.Errorf("the log has no event %q: the message was refused, has not been seen yet, or is past retention; "+
 		"`"+program.Name()+" status` counts refusals by their reason", given)
 }
+
+func inReview(e reply.Entry) bool { return e.Unsettled() && e.Kept() }
 
 func (o *Installation) describeEvent(ctx context.Context, entry event.Entry, known records, withText bool) (Event, error) {
 	selection, refusal := o.Catalog.Select(o.Config.Owner, entry.Name, nil)

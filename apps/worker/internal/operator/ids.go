@@ -44,7 +44,8 @@ func eventIDs(given string) []string {
 	return []string{given}
 }
 
-// link returns the address of a message in Discord. A reply that was imported without its event has none.
+// link returns the address of a message in Discord, or without one of its conversation.
+// A reply that was imported without its event has none.
 func link(guild, channel, id message.ID) string {
 	if channel == 0 {
 		return ""
@@ -52,6 +53,9 @@ func link(guild, channel, id message.ID) string {
 	place := "@me"
 	if guild != 0 {
 		place = guild.String()
+	}
+	if id == 0 {
+		return fmt.Sprintf("https://discord.com/channels/%s/%s", place, channel)
 	}
 	return fmt.Sprintf("https://discord.com/channels/%s/%s/%s", place, channel, id)
 }

@@ -40,7 +40,10 @@ func With(ctx context.Context, source config.Source, work func(*Installation) er
 	if err != nil {
 		return err
 	}
-	s, err := store.Of(c).OpenFilled(ctx)
+	s, err := store.OpenBesideWorker(ctx, c)
+	if errors.Is(err, store.ErrOlderWorker) {
+		return fmt.Errorf("%w; restart it with this version, or use its own program for this command", err)
+	}
 	if errors.Is(err, store.ErrMissing) {
 		return fmt.Errorf("%w; start "+program.Name()+" once, or check the settings", err)
 	}

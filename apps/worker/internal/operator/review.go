@@ -5,10 +5,8 @@ package operator
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/inbox"
@@ -18,48 +16,22 @@ import (
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
-// Reply is an entry of the ledger.
-type Reply struct {
-	State reply.State `json:"state"` // of the first part that is not sent, if there is one
-	Parts []Part      `json:"parts"`
-}
-
-// Part is one message of a reply.
-type Part struct {
-	State   reply.State `json:"state"`
-	Message message.ID  `json:"message_id,omitzero"`
-	Reason  string      `json:"reason,omitempty"`
-	Text    string      `json:"text,omitempty"`
-}
-
-func describeReply(entry reply.Entry, withText bool) Reply {
-	r := Reply{State: entry.State()}
-	for _, p := range entry.Parts {
-		part := Part{State: p.State, Message: p.Message, Reason: p.Reason}
-		if withText {
-			part.Text = p.Text
-		}
-		r.Parts = append(r.Parts, part)
-	}
-	return r
-}
-
 // Stuck is the state of a part that is sending, but whose outcome nobody will record.
 const Stuck reply.State = "stuck"
 
 // UnsettledPart is a part that may or may not be in Discord.
 type UnsettledPart struct {
-	EventID string    `json:"eventId"`
+	Subject
 	Number  int       `json:"part"` // from 1
 	Parts   int       `json:"parts"`
 	Created time.Time `json:"created"`
-	Link    string    `json:"link"` // to the question
+	Link    string    `json:"link"` // to the question, or to the conversation if there is none
 	Part
 }
 
 // UnsettledParts returns the parts that are uncertain, stuck or on their way, the oldest first.
 func (o *Installation) UnsettledParts(ctx context.Context, withText bool) ([]UnsettledPart, error) {
-	entries, err := o.Store.UnsettledReplies(ctx)
+	entries, err := reply.Unsettled(ctx, o.Store)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +50,7 @@ func (o *Installation) UnsettledParts(ctx context.Context, withText bool) ([]Uns
 				continue
 			}
 			d := UnsettledPart{
-				EventID: entry.EventID, Number: i + 1, Parts: len(entry.Parts), Created: entry.Created,
+				Subject: subjectOf(entry), Number: i + 1, Parts: len(entry.Parts), Created: entry.Created,
 				Link: link(guild, entry.Channel, entry.Message), Part: describeReply(entry, withText).Parts[i],
 			}
 			if p.State == reply.Sending && p.Abandoned(time.Now(), alive) {
@@ -119,60 +91,4 @@ func (o *Installation) workers(ctx context.Context) (alive func(worker string) b
 		return func(string) bool { return running }, nil
 	}
 	return func(worker string) bool { return worker == live.Run }, nil
-}
-
-// Decision is the result of a review.
-type Decision struct {
-	EventID  string `json:"eventId"`
-	Number   int    `json:"part"` // from 1
-	Reply    Reply  `json:"reply"`
-	TextFree bool   `json:"text_free"`
-	Retained bool   `json:"retained"` // only a retained event can be answered
-	Warning  string `json:"warning,omitempty"`
-}
-
-// Confirm records that the part in doubt is in Discord.
-func (o *Installation) Confirm(ctx context.Context, id string) (Decision, error) {
-	d, _, err := o.decide(ctx, id, reply.Confirm)
-	return d, err
-}
-
-// Release allows another try at a part that is in doubt or has failed.
-func (o *Installation) Release(ctx context.Context, id string) (Decision, error) {
-	alive, err := o.workers(ctx)
-	if err != nil {
-		return Decision{}, err
-	}
-	d, was, err := o.decide(ctx, id, reply.Release)
-	switch {
-	case !was.MayArrive(time.Now(), alive):
-	case was.State == reply.Sending:
-		d.Warning = "the sender may still be alive, and its message may yet arrive; look in Discord again in a minute, before the agent retries"
-	default:
-		d.Warning = "the attempt was made seconds ago, and its message may yet arrive; look in Discord again in a minute, before the agent retries"
-	}
-	return d, err
-}
-
-// decide needs no wake-up: a worker reads the ledger anew for each call.
-func (o *Installation) decide(ctx context.Context, given string, rule func(context.Context, reply.Store, string) (reply.Verdict, error)) (Decision, reply.Part, error) {
-	for _, id := range eventIDs(given) {
-		_, lookup := o.Log.Find(ctx, id)
-		if lookup != nil && !errors.Is(lookup, event.ErrNotFound) {
-			return Decision{}, reply.Part{}, lookup
-		}
-		verdict, err := rule(ctx, o.Store, id)
-		d := Decision{EventID: id, Number: verdict.Index + 1, Reply: describeReply(verdict.Entry, false), Retained: lookup == nil}
-		d.TextFree = verdict.Entry.TextFree()
-		switch {
-		case errors.Is(err, reply.ErrNotFound):
-			continue
-		case errors.Is(err, reply.ErrNothingToReview) && d.Reply.State == reply.Failed:
-			err = fmt.Errorf("the reply to %s was refused by Discord, so it cannot be there; `"+program.Name()+" review release %[1]s` allows another try", id)
-		case errors.Is(err, reply.ErrNothingToReview):
-			err = fmt.Errorf("the reply to %s is %s, so there is nothing to review; see `"+program.Name()+" review list`", id, d.Reply.State)
-		}
-		return d, verdict.Was, err
-	}
-	return Decision{}, reply.Part{}, fmt.Errorf("no reply to %q is on record; see `"+program.Name()+" review list`", given)
 }
