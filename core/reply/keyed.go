@@ -18,7 +18,7 @@ type Ref struct{ EventID, Key string }
 // Quota bounds the entries of one kind. The zero value bounds nothing.
 type Quota struct {
 	Max  int
-	Kind tool.Kind
+	Kind tool.Kind // not empty: replies have no quota
 	// Since, unless zero, counts the entries that were created at or after it, whatever their event.
 	// With zero, those of the new entry's own event count.
 	Since time.Time
