@@ -54,9 +54,7 @@ func TestCommandsNameAndSettleEntriesOfEveryKey(t *testing.T) {
 	assert.ElementsMatch(t, want, status.Review)
 	assert.Zero(t, status.Failed.Count)
 	assert.Regexp(t, `\(no event\) +notification "built" .*/@me/7\n`, w.operate(0, "review", "list"))
-	doctor := w.command("worker", nil, "doctor")
-	findings, _ := doctor.Output() // other checks may fail
-	assert.Contains(t, string(findings), "may or may not be in Discord: 2")
+	assert.Contains(t, w.doctorsWord(), "may or may not be in Discord: 2")
 
 	story := w.operate(0, "events", "show", id)
 	assert.Contains(t, story, `Post "`+shown+`"`)

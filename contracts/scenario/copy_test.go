@@ -96,7 +96,7 @@ func (f storedField) nudge() {
 	case f.Kind() == reflect.String:
 		f.SetString(f.String() + "\x00")
 	default:
-		f.SetBytes(append(f.Bytes(), 0))
+		f.Set(reflect.Append(f.Value, reflect.Zero(f.Type().Elem())))
 	}
 }
 
@@ -138,7 +138,7 @@ func TestCopyOverlooksOrderTimeZonesAndNilAgainstEmpty(t *testing.T) {
 		if at, isTime := reflect.TypeAssert[time.Time](f.Value); isTime {
 			f.Set(reflect.ValueOf(at.In(time.FixedZone("east", 3600))))
 		} else if f.Kind() == reflect.Slice && f.IsNil() {
-			f.SetBytes([]byte{})
+			f.Set(reflect.MakeSlice(f.Type(), 0, 0))
 		}
 	}
 	slices.Reverse(back)
