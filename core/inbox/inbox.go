@@ -45,8 +45,11 @@ type Config struct {
 	// WantedSince says since when events of a name are to be stored, or zero if they are not. Nil wants all.
 	WantedSince func(ctx context.Context, name string) (time.Time, error)
 	// Prune removes some entries that are past retention, and counts them.
-	Prune  func(context.Context) (int, error)
-	Logger *slog.Logger
+	Prune func(context.Context) (int, error)
+	// Refused is told of a trusted person's message that was meant for the bot and is no event. History may bring
+	// one again after a restart. It must not block.
+	Refused func(message.Message, Reason)
+	Logger  *slog.Logger
 }
 
 // Inbox records the messages that count. It is safe for concurrent use.

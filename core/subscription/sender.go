@@ -132,14 +132,18 @@ func (s *sender) advance(to event.Point) {
 }
 
 func (s *sender) giveUp(ctx context.Context, e event.Entry, outcome callback.Outcome) error {
-	err := s.lose(ctx, e.Point, GiveUp{
+	giveUp := GiveUp{
 		Subscription: s.id, Position: e.Position, EventID: e.ID,
 		Reason: outcome.Reason(), Status: outcome.Status, Time: s.config.Clock.Now(),
-	})
-	if err == nil {
-		s.config.Logger.Warn("event given up", "event", e.ID, "subscription", s.id, "reason", outcome.Reason(), "status", outcome.Status)
 	}
-	return err
+	if err := s.lose(ctx, e.Point, giveUp); err != nil {
+		return err
+	}
+	s.config.Logger.Warn("event given up", "event", e.ID, "subscription", s.id, "reason", outcome.Reason(), "status", outcome.Status)
+	if s.config.GaveUp != nil {
+		s.config.GaveUp(giveUp)
+	}
+	return nil
 }
 
 func (s *sender) jitter(d time.Duration) time.Duration { return random.Jitter(s.config.Random, d) }

@@ -41,6 +41,8 @@ type Config struct {
 	Lag time.Duration
 	// Delivered is told of each event that a subscriber has acknowledged. It must not block.
 	Delivered func(protocol.Envelope)
+	// GaveUp is told of each give-up, once it is stored. It must not block.
+	GaveUp func(GiveUp)
 	// Stalled is called about once a second while delivery is stuck for a reason other than a receiver. It must not block.
 	Stalled func(error)
 	Logger  *slog.Logger

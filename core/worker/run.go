@@ -65,6 +65,7 @@ func (w *Worker) listen(ctx context.Context) error {
 		w.subscriptions.Deliver,
 		untilDone(w.cleaner.Run),
 		untilDone(w.ledger.Tend),
+		untilDone(w.showReceipts),
 		func(ctx context.Context) error {
 			if err := w.awaitStore(ctx, nil); err != nil {
 				return unlessStopped(ctx, err)
@@ -110,6 +111,7 @@ func (w *Worker) hear(ctx context.Context, history *backfill.Service) error {
 		},
 		Message: func(m message.Message) {
 			w.ledger.Echo(ctx, m)
+			w.noteEcho(m)
 			history.Offer(ctx, m)
 		},
 	}

@@ -26,7 +26,7 @@ func (w *Worker) Taken(ctx context.Context, eventID string) (bool, error) {
 func (w *Worker) trackWebhooks(next func(protocol.Envelope)) func(protocol.Envelope) {
 	return func(e protocol.Envelope) {
 		if cursor, err := event.ParseCursor(e.Cursor); err == nil {
-			w.tracker.Handed(report.ByWebhook, cursor.Position())
+			w.handed(report.ByWebhook, cursor.Position())
 		}
 		if next != nil {
 			next(e)

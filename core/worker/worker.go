@@ -21,6 +21,7 @@ import (
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/lease"
 	"github.com/earshot-mcp/earshot/core/protocol"
+	"github.com/earshot-mcp/earshot/core/receipt"
 	"github.com/earshot-mcp/earshot/core/reply"
 	"github.com/earshot-mcp/earshot/core/report"
 	"github.com/earshot-mcp/earshot/core/retention"
@@ -48,6 +49,7 @@ type Worker struct {
 	feeds         *feed.Service
 	grants        *grant.Authority
 	tracker       *report.Tracker
+	news          receipt.News
 }
 
 // Open checks the Config, claims the store for its bot and owner, and returns a Worker that is ready to run.
@@ -102,6 +104,9 @@ func (w *Worker) openIntake(ctx context.Context) (err error) {
 			return w.subscriptions.SubscribedSince(ctx, name)
 		}
 	}
+	if c.showsReceipts() {
+		intake.Refused = w.news.Refused
+	}
 	w.inbox, err = inbox.Open(ctx, intake)
 	return err
 }
@@ -118,6 +123,9 @@ func (w *Worker) assembleReplies() {
 	}
 	if c.tidies() {
 		replies.Editor, replies.Clicks, replies.Author, replies.Random = c.Discord, c.Discord, c.Scope.Author, c.Random
+	}
+	if c.showsReceipts() {
+		replies.Settled = w.news.Settled
 	}
 	w.ledger = reply.NewLedger(replies)
 	w.desk = inbox.Desk{
@@ -141,7 +149,10 @@ func (w *Worker) assembleDelivery(store subscription.Store) {
 	if w.sharing != nil {
 		delivery.Lag = SharedLag
 	}
-	feeds := feed.Config{Log: w.log, Catalog: delivery.Catalog, Clock: c.Clock, Handed: w.tracker.Handed}
+	if c.showsReceipts() {
+		delivery.GaveUp = w.news.GaveUp
+	}
+	feeds := feed.Config{Log: w.log, Catalog: delivery.Catalog, Clock: c.Clock, Handed: w.handed}
 	if !c.NoTyping && !c.Policy.Preview {
 		feeds.Delivered = w.typing.Delivered
 	}
