@@ -3,8 +3,6 @@ package reply
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
@@ -141,37 +139,6 @@ func (l *Ledger) conclude(ctx context.Context, ref Ref, apply func(*Entry) error
 	defer l.dueChanged.Fire() // after an error too: the commit may have gone through
 	defer l.decided.Fire()
 	return l.amend(ctx, ref, apply)
-}
-
-// amend changes an entry that exists, and returns it as it then is. apply may return errUnchanged.
-func (l *Ledger) amend(ctx context.Context, ref Ref, apply func(*Entry) error) (after Entry, err error) {
-	ctx, cancel := clock.WithTimeout(ctx, l.config.Clock, storeBudget)
-	defer cancel()
-	err = l.keyed.UpdateEntry(ctx, ref, Quota{}, func(e *Entry) error {
-		if len(e.Parts) == 0 {
-			return ErrNotFound
-		}
-		err := apply(e)
-		after, after.Parts = *e, slices.Clone(e.Parts)
-		return err
-	})
-	if refusal, ok := errors.AsType[*tool.Refusal](err); ok {
-		return Entry{}, refusal
-	}
-	if err != nil && !errors.Is(err, errUnchanged) {
-		return Entry{}, fmt.Errorf("update the reply ledger: %w", err)
-	}
-	return after, nil
-}
-
-func (l *Ledger) read(ctx context.Context, ref Ref) (Entry, error) {
-	ctx, cancel := clock.WithTimeout(ctx, l.config.Clock, storeBudget)
-	defer cancel()
-	e, err := load(ctx, l.config.Store, ref)
-	if err != nil {
-		return Entry{}, fmt.Errorf("read the reply ledger: %w", err)
-	}
-	return e, nil
 }
 
 func (d delivery) askReceipt() tool.Receipt {

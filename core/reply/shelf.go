@@ -2,8 +2,11 @@ package reply
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
+	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
@@ -76,4 +79,35 @@ func (e Entry) Retold(fromKeyed, toKeyed bool) (_ Entry, ok bool) {
 
 func notKeyed() error {
 	return tool.Refuse(tool.ScopeRejected, "the worker's store keeps only replies of text; for more it must be a reply.KeyedStore")
+}
+
+// amend changes an entry that exists, and returns it as it then is. apply may return errUnchanged.
+func (l *Ledger) amend(ctx context.Context, ref Ref, apply func(*Entry) error) (after Entry, err error) {
+	ctx, cancel := clock.WithTimeout(ctx, l.config.Clock, storeBudget)
+	defer cancel()
+	err = change(ctx, l.config.Store, ref, Quota{}, func(e *Entry) error {
+		if len(e.Parts) == 0 {
+			return ErrNotFound
+		}
+		err := apply(e)
+		after, after.Parts = *e, slices.Clone(e.Parts)
+		return err
+	})
+	if refusal, ok := errors.AsType[*tool.Refusal](err); ok {
+		return Entry{}, refusal
+	}
+	if err != nil && !errors.Is(err, errUnchanged) {
+		return Entry{}, fmt.Errorf("update the reply ledger: %w", err)
+	}
+	return after, nil
+}
+
+func (l *Ledger) read(ctx context.Context, ref Ref) (Entry, error) {
+	ctx, cancel := clock.WithTimeout(ctx, l.config.Clock, storeBudget)
+	defer cancel()
+	e, err := load(ctx, l.config.Store, ref)
+	if err != nil {
+		return Entry{}, fmt.Errorf("read the reply ledger: %w", err)
+	}
+	return e, nil
 }

@@ -116,16 +116,13 @@ func (w *Worker) assembleReplies() {
 	replies := reply.Config{
 		Store: w.store.ledgerStore(), Sender: c.Discord, History: c.Discord, Clock: c.Clock, DiscordClock: c.Discord,
 		Bot: c.Scope.Bot, Worker: c.Name, Failed: w.tracker.Failed, Logger: c.Logger,
-		Tables: c.Scope.Features.Has(feature.Tables), Settled: func(e reply.Entry) { w.typing.Said(e) },
+		Tables: c.Scope.Features.Has(feature.Tables), Settled: w.settled,
 	}
 	if w.sharing != nil {
 		replies.Alive = w.sharing.member.Alive
 	}
 	if c.tidies() {
 		replies.Editor, replies.Clicks, replies.Author, replies.Random = c.Discord, c.Discord, c.Scope.Author, c.Random
-	}
-	if c.showsReceipts() {
-		replies.Settled = w.news.Settled
 	}
 	w.ledger = reply.NewLedger(replies)
 	w.desk = inbox.Desk{
@@ -135,6 +132,14 @@ func (w *Worker) assembleReplies() {
 	w.typing = inbox.NewTyping(inbox.TypingConfig{Typist: c.Discord, Ledger: w.ledger, Clock: c.Clock, DiscordClock: c.Discord})
 	if !c.NoTyping {
 		w.desk.Typing = w.typing
+	}
+}
+
+// settled tells the parts that follow what the bot says.
+func (w *Worker) settled(e reply.Entry) {
+	w.typing.Said(e)
+	if w.config.showsReceipts() {
+		w.news.Settled(e)
 	}
 }
 

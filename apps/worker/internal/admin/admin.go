@@ -77,7 +77,7 @@ func Cause(ctx context.Context, stateDir string) string {
 	return ""
 }
 
-// Wake makes the worker, if one runs, read subscriptions and grants again.
+// Wake makes the worker, if one runs, read subscriptions, grants and the ledger again.
 func Wake(ctx context.Context, stateDir string) error {
 	if _, err := call[struct{}](ctx, stateDir, routeWake); !errors.Is(err, ErrStopped) {
 		return err

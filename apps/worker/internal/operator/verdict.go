@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/earshot-mcp/earshot/apps/internal/program"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
 	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/reply"
 )
@@ -28,6 +29,10 @@ type Decision struct {
 // Confirm records that the part in doubt is in Discord. Either of id and key may be empty.
 func (o *Installation) Confirm(ctx context.Context, id, key string) (Decision, error) {
 	d, _, err := o.decide(ctx, id, key, reply.ConfirmEntry)
+	if err == nil {
+		// The worker may now delete a progress message. One that is not told does so later, so the verdict stands.
+		_ = admin.Wake(ctx, o.Config.StateDir)
+	}
 	return d, err
 }
 
