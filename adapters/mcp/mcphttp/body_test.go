@@ -48,6 +48,7 @@ func TestARequestPastTheLimitsWaitsForASeatAndIsThenRefused(t *testing.T) {
 		"calls":   {fmt.Sprintf(wait, 1), 64},
 		"batches": {batchOf(32, wait), 2},
 		"large":   {fmt.Sprintf(wait, 1) + strings.Repeat(" ", 64<<10), 8},
+		"uploads": {fmt.Sprintf(wait, 1) + strings.Repeat(" ", mib), 2},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			release := make(chan struct{})
@@ -56,11 +57,12 @@ func TestARequestPastTheLimitsWaitsForASeatAndIsThenRefused(t *testing.T) {
 				<-release
 				return &mcp.CallToolResult{}, nil, nil
 			})
-			endpoint := mcphttp.Handler(server, mcphttp.Config{})
+			endpoint := mcphttp.Handler(server, mcphttp.Config{Token: "secret", Uploads: true})
 			var callers sync.WaitGroup
 			call := func(want int) {
-				response := httptest.NewRecorder()
-				endpoint.ServeHTTP(response, post(c.body))
+				request, response := post(c.body), httptest.NewRecorder()
+				request.Header.Set("Authorization", "Bearer secret")
+				endpoint.ServeHTTP(response, request)
 				assert.Equal(t, want, response.Code, name)
 			}
 			for range c.room {
@@ -74,5 +76,25 @@ func TestARequestPastTheLimitsWaitsForASeatAndIsThenRefused(t *testing.T) {
 			close(release)
 			callers.Wait()
 		})
+	}
+}
+
+func TestOnlyAnAuthenticatedUploadMayBe16MiB(t *testing.T) {
+	for _, c := range []struct {
+		config     mcphttp.Config
+		size, want int
+	}{
+		{mcphttp.Config{Uploads: true, Token: "secret"}, 16 * mib, http.StatusOK},
+		{mcphttp.Config{Uploads: true, Token: "secret"}, 16*mib + 1, http.StatusRequestEntityTooLarge},
+		{mcphttp.Config{Uploads: true, Token: "another"}, mib + 1, http.StatusUnauthorized},
+		{mcphttp.Config{Uploads: true}, mib + 1, http.StatusRequestEntityTooLarge},
+		{mcphttp.Config{Token: "secret"}, mib + 1, http.StatusRequestEntityTooLarge},
+	} {
+		for _, stated := range []int{c.size, -1} {
+			request := post(ping + strings.Repeat(" ", c.size-len(ping)))
+			request.Header.Set("Authorization", "Bearer secret")
+			request.ContentLength = int64(stated)
+			assert.Equal(t, c.want, serve(c.config, request).Code, "%d bytes, stated as %d", c.size, stated)
+		}
 	}
 }
