@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"strings"
 	"sync"
@@ -206,11 +205,8 @@ func TestLargeFilesPassThroughInLittleMemoryAndWithoutTheToken(t *testing.T) {
 	}
 	checkPeaks := func(after string, mib int) {
 		for name, p := range map[string]*launch.Process{"worker": w.worker, "server": w.server} {
-			_, peak, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid)))(t)), "VmHWM:")
-			var kib int
-			must(fmt.Sscan(peak, &kib))(t)
-			t.Logf("after %s the %s's peak is %d MiB", after, name, kib>>10)
-			assert.Less(t, kib>>10, mib, "the %s, after %s", name, after)
+			t.Logf("after %s the %s's peak is %d MiB", after, name, w.peakMiB(p))
+			assert.Less(t, w.peakMiB(p), mib, "the %s, after %s", name, after)
 		}
 	}
 	checkPeaks("90 MiB", 150)

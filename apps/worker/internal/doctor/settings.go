@@ -30,13 +30,15 @@ func (r *Report) settings(source config.Source, serverFile string) (c config.Con
 		check.pass("all are valid")
 	}
 	r.check("settings file").privateFile(path, c.Token, c.DatabaseURL, c.EncryptionKey)
+	secrets := []string{path}
 	if reader, err := settings.Load(source.EnvFile, "worker.env"); err == nil {
+		secrets = append(secrets, reader.SecretFiles()...)
 		r.check("settings").surprises(reader, reader.Policy(), path)
 		r.secretFiles(reader, "DISCORD_TOKEN", "MCP_EVENTS_DATABASE_URL", "MCP_EVENTS_ENCRYPTION_KEY")
 	}
 	if err == nil {
 		r.features(c.Scope.Features, path)
-		r.serverSettings(c, cmp.Or(serverFile, filepath.Join(filepath.Dir(path), "server.env")))
+		r.serverSettings(c, cmp.Or(serverFile, filepath.Join(filepath.Dir(path), "server.env")), secrets)
 	}
 	return c, err == nil
 }
@@ -93,7 +95,7 @@ func (r *Report) secretFiles(reader *settings.Reader, secrets ...string) {
 }
 
 // serverSettings checks that a server with this file would find this worker, and be served by it.
-func (r *Report) serverSettings(c config.Config, path string) {
+func (r *Report) serverSettings(c config.Config, path string, workerSecrets []string) {
 	check := r.check("server settings")
 	file, err := os.Open(path)
 	if err != nil {
@@ -105,8 +107,9 @@ func (r *Report) serverSettings(c config.Config, path string) {
 	reader, err := settings.Load(path, "")
 	var link settings.Link
 	var policy tool.Policy
+	var roots []string
 	if err == nil {
-		link, policy = reader.Link(), reader.Policy()
+		link, policy, roots = reader.Link(), reader.Policy(), reader.FileRoots()
 		if bot := reader.ID("DISCORD_EXPECTED_BOT_ID"); bot != 0 && bot != c.Scope.Bot {
 			reader.Wrong("DISCORD_EXPECTED_BOT_ID", "is not the worker's bot, %s, so the server's calls are refused", c.Scope.Bot)
 		}
@@ -135,4 +138,8 @@ func (r *Report) serverSettings(c config.Config, path string) {
 	r.sameFeatures(c.Scope.Features, "the server", policy.Features, "give MCP_EVENTS_FEATURES the same value in "+path)
 	r.check("settings file").privateFile(path, reader.Text("DISCORD_MCP_ACCESS_TOKEN"))
 	r.secretFiles(reader, "DISCORD_MCP_ACCESS_TOKEN")
+	keptBack := append(reader.SecretFiles(), settings.Dir(), c.StateDir)
+	r.fileRoots(roots, policy.Features, slices.DeleteFunc(workerSecrets, func(secret string) bool {
+		return filepath.Dir(secret) == filepath.Dir(path) || slices.ContainsFunc(keptBack, func(kept string) bool { return holds(kept, secret) })
+	}), path)
 }
