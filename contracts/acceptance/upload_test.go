@@ -42,6 +42,17 @@ func TestARootThatHoldsEarshotsOwnFilesGivesNoneOfThemAway(t *testing.T) {
 	assert.Equal(t, "sent", send(notes).Status)
 }
 
+func TestDoctorNotesARootThatIsMissingOrHoldsASecretOfTheWorker(t *testing.T) {
+	w := newWorld(t, withMedia)
+	w.fileWithMode("key", strings.Repeat("k", 32), 0o600)
+	w.fileWithMode(".config/earshot/worker.env", "MCP_EVENTS_ENCRYPTION_KEY_FILE=~/key\n", 0o600)
+	w.fileWithMode(".config/earshot/server.env", "MCP_FILE_ROOTS=~,~/outbox\n", 0o600)
+	notes := w.diagnose().text("note")
+	assert.Regexp(t, "file roots: .* holds .*/key, a secret", notes)
+	assert.Regexp(t, "file roots: .*/outbox is not a folder", notes)
+	assert.NotContains(t, notes, "worker.env, a secret")
+}
+
 func TestManyLargeUploadsAtOnceTakeBoundedMemory(t *testing.T) {
 	if runtime.GOOS != "linux" || len(buildFlags) > 0 {
 		t.Skip("it reads /proc, and the race detector multiplies memory and time")
