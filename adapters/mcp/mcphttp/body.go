@@ -37,6 +37,8 @@ func (c Config) checkBody(next http.Handler) http.Handler {
 			c.refuse(w, http.StatusBadRequest, "the body could not be read to its end")
 		case r.Method == http.MethodPost && !json.Valid(body):
 			c.reject(w, http.StatusBadRequest, sdk.NotJSON())
+		case sdk.Crowded(body):
+			c.reject(w, http.StatusRequestEntityTooLarge, sdk.TooCrowded())
 		default:
 			c.serveCalls(w, r, body, calls, next)
 		}

@@ -98,3 +98,14 @@ func TestOnlyAnAuthenticatedUploadMayBe16MiB(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeRequestMayHaveLongStringsButNotCountlessValues(t *testing.T) {
+	for value, want := range map[string]int{
+		`"\\\"` + strings.Repeat("0,", mib) + `"`:   http.StatusOK,
+		`["\\",` + strings.Repeat("0,", mib) + "0]": http.StatusRequestEntityTooLarge,
+	} {
+		request := post(`{"jsonrpc":"2.0","id":1,"method":"ping","params":{"_meta":{"x":` + value + "}}}")
+		request.Header.Set("Authorization", "Bearer secret")
+		assert.Equal(t, want, serve(mcphttp.Config{Uploads: true, Token: "secret"}, request).Code)
+	}
+}

@@ -20,6 +20,11 @@ func TooLarge(limit int64) Rejection {
 	return reject(jsonrpc.CodeInvalidRequest, fmt.Sprintf("the request is larger than %d MiB", limit>>20))
 }
 
+// TooCrowded answers a request that is [Crowded].
+func TooCrowded() Rejection {
+	return reject(jsonrpc.CodeInvalidRequest, fmt.Sprintf("a request of over %d MiB may hold at most %d values", MaxRequest>>20, maxValues))
+}
+
 // BatchTooLong answers a batch of more than [MaxBatch] messages.
 func BatchTooLong() Rejection {
 	return reject(jsonrpc.CodeInvalidRequest, fmt.Sprintf("a batch may hold at most %d messages", MaxBatch))

@@ -110,6 +110,10 @@ func (c *connection) accept(line []byte) {
 		c.reject(NotJSON())
 		return
 	}
+	if Crowded(line) {
+		c.reject(TooCrowded())
+		return
+	}
 	message, err := jsonrpc.DecodeMessage(line)
 	if err != nil {
 		c.reject(notJSONRPC(line))
