@@ -130,7 +130,10 @@ func (k fileKind) prepare(ctx context.Context, db *sql.DB, file string) error {
 	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil || format == latest {
 		return err
 	}
-	_, err = migrator.Up(ctx)
+	if _, err = migrator.Up(ctx); err == nil && format > 0 {
+		// The write-ahead log has grown as large as what was rewritten. If a reader prevents this, a later scrub does it.
+		_, _ = db.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
+	}
 	return err
 }
 
