@@ -39,6 +39,8 @@ type board struct {
 	Conversations map[message.ID]*conversation `json:"conversations"`
 	// Explained says when each reason last got a line, on Discord's clock.
 	Explained map[inbox.Reason]time.Time `json:"explained"`
+	// Shed is the latest position that was shed. A restart does not go back for those.
+	Shed event.Position `json:"shed"`
 
 	dirty bool
 }
@@ -95,7 +97,7 @@ func (b *board) shed() {
 	room := map[bool]int{false: maxUnsigned, true: maxSigned}
 	for i, it := range slices.Backward(b.Items) {
 		if room[it.Signed]--; room[it.Signed] < 0 {
-			b.Items[i] = nil
+			b.Items[i], b.Shed = nil, max(b.Shed, it.Position)
 		}
 	}
 	b.Items = slices.DeleteFunc(b.Items, func(it *item) bool { return it == nil })
@@ -128,7 +130,8 @@ func (s *service) load(ctx context.Context) error {
 		stored = board{}
 	}
 	s.board = board{
-		Items: stored.Items, Conversations: map[message.ID]*conversation{}, Explained: map[inbox.Reason]time.Time{},
+		Items: stored.Items, Shed: stored.Shed,
+		Conversations: map[message.ID]*conversation{}, Explained: map[inbox.Reason]time.Time{},
 	}
 	maps.Copy(s.Conversations, stored.Conversations)
 	maps.DeleteFunc(s.Conversations, func(_ message.ID, c *conversation) bool { return c == nil })

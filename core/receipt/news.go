@@ -25,11 +25,20 @@ type News struct {
 
 // digest is the news since the last pass.
 type digest struct {
-	changed  map[string]bool           // by event id: true if it was answered, false if the store has to tell
+	changed  map[string]change         // by event id
 	overflow bool                      // changed lacks some
 	answered map[message.ID]message.ID // by conversation: its latest message that was answered
 	refused  map[inbox.Reason]refusal  // the latest for each reason
 }
+
+// change is what was heard of an event. A greater one tells more.
+type change int
+
+const (
+	echoed   change = iota // a part of its reply is in Discord
+	troubled               // it was given up, or its reply failed or is in doubt
+	answered
+)
 
 // refusal is a message that was meant for the bot, and is no event.
 type refusal struct {
@@ -42,7 +51,7 @@ func (n *News) Taken() { n.stirred.Fire() }
 
 // GaveUp says that a subscriber will not get an event.
 func (n *News) GaveUp(g subscription.GiveUp) {
-	n.add(func(d *digest) { d.change(g.EventID, false) })
+	n.add(func(d *digest) { d.change(g.EventID, troubled) })
 }
 
 // Settled says that an entry of the ledger is sent, has failed or is in doubt. Only a reply counts.
@@ -52,10 +61,12 @@ func (n *News) Settled(e reply.Entry) {
 	}
 	sent := e.State() == reply.Sent
 	n.add(func(d *digest) {
-		d.change(e.EventID, sent)
-		if sent {
-			d.answer(e.Channel, e.Message)
+		if !sent {
+			d.change(e.EventID, troubled)
+			return
 		}
+		d.change(e.EventID, answered)
+		d.answer(e.Channel, e.Message)
 	})
 }
 
@@ -67,7 +78,7 @@ func (n *News) Echoed(m message.Message) {
 	n.add(func(d *digest) {
 		d.answer(m.Channel, m.Reference.Message)
 		for _, eventID := range inbox.EventIDs(m.Reference.Message) {
-			d.change(eventID, false)
+			d.change(eventID, echoed)
 		}
 	})
 }
@@ -85,7 +96,7 @@ func (n *News) add(note func(*digest)) {
 	n.mu.Lock()
 	if n.unread.changed == nil {
 		n.unread = digest{
-			changed: map[string]bool{}, answered: map[message.ID]message.ID{}, refused: map[inbox.Reason]refusal{},
+			changed: map[string]change{}, answered: map[message.ID]message.ID{}, refused: map[inbox.Reason]refusal{},
 		}
 	}
 	note(&n.unread)
@@ -100,12 +111,12 @@ func (n *News) take() (unread digest) {
 	return unread
 }
 
-func (d *digest) change(eventID string, answered bool) {
+func (d *digest) change(eventID string, what change) {
 	if len(d.changed) >= maxNews {
 		d.overflow = true
 		return
 	}
-	d.changed[eventID] = d.changed[eventID] || answered
+	d.changed[eventID] = max(d.changed[eventID], what)
 }
 
 func (d *digest) answer(channel, question message.ID) {

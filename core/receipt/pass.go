@@ -56,8 +56,10 @@ func (s *service) readLog(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if head := bounds.Head.Position; head > s.read {
-		page, err := s.Log.Read(ctx, event.Point{Position: max(s.read, head-window)})
+	head := bounds.Head.Position
+	s.Shed = min(s.Shed, head) // a replica that took over may lack the last commits
+	if head > s.read {
+		page, err := s.Log.Read(ctx, event.Point{Position: max(s.read, s.Shed, head-window)})
 		if err != nil {
 			return err
 		}
@@ -65,7 +67,7 @@ func (s *service) readLog(ctx context.Context) error {
 			s.admit(e)
 		}
 	}
-	s.read = bounds.Head.Position
+	s.read = head
 	return nil
 }
 
@@ -87,9 +89,9 @@ func (s *service) admit(e event.Entry) {
 func (s *service) apply(ctx context.Context, news digest) error {
 	now := s.Clock.Now()
 	for _, it := range s.Items {
-		answered, changed := news.changed[it.EventID]
+		what, changed := news.changed[it.EventID]
 		delete(news.changed, it.EventID)
-		if it.closed = it.closed || answered; changed || news.overflow {
+		if it.closed = it.closed || what == answered; changed || news.overflow {
 			it.lookAt = now
 		}
 	}
@@ -104,8 +106,8 @@ func (s *service) apply(ctx context.Context, news digest) error {
 		}
 	}
 	// An event that was shed, or passed by a later answer, comes back if something has gone wrong with it.
-	for eventID, answered := range news.changed {
-		if answered || news.overflow {
+	for eventID, what := range news.changed {
+		if what != troubled || news.overflow {
 			continue
 		}
 		if e, err := s.Log.Find(ctx, eventID); err == nil {
