@@ -4,12 +4,16 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/earshot-mcp/earshot/adapters/oauth"
+	"github.com/earshot-mcp/earshot/core/feature"
 )
 
 func TestThePageShowsWhoAsksAndWhereTheBrowserGoes(t *testing.T) {
@@ -25,6 +29,24 @@ func TestThePageShowsWhoAsksAndWhereTheBrowserGoes(t *testing.T) {
 		for _, part := range []string{"<bdi>&lt;b&gt;A \ufffd{{.}}</bdi>", "own claim", ">" + place + "<", ">" + redirect + "<"} {
 			assert.Contains(t, page.text, part)
 		}
+	}
+}
+
+func TestThePageListsWhatTheFeaturesThatAreOnAllow(t *testing.T) {
+	s := newSite(t)
+	parsed, err := oauth.ParseOrigin(origin)
+	require.NoError(t, err)
+	page := func(on feature.Set) string {
+		shown := httptest.NewRecorder()
+		oauth.New(oauth.Config{Origin: parsed, Secret: secret, Keeper: s.authority, Features: on}).Routes(http.NotFoundHandler()).
+			ServeHTTP(shown, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/authorize?"+s.request().Encode(), nil))
+		return shown.Body.String()
+	}
+	for on, words := range map[feature.Set]string{
+		feature.Media: "send files", feature.Followups: "threads", feature.Updates: "progress", feature.Ask: "buttons", feature.Notify: "unasked",
+	} {
+		assert.Contains(t, page(on), words)
+		assert.NotContains(t, page(feature.All()&^on), words)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"strings"
 	"unicode"
+
+	"github.com/earshot-mcp/earshot/core/feature"
 )
 
 var (
@@ -29,6 +31,19 @@ type page struct {
 	Style   template.CSS
 	Consent *consent
 	Problem string
+	Reach   []string // what the features add to what a client may do
+}
+
+// reach words each feature that lets a client do more. The others only change what the worker shows.
+var reach = []struct {
+	feature feature.Set
+	words   string
+}{
+	{feature.Followups, "Receive trusted people’s replies to the bot, tags of its role, and talk in its threads"},
+	{feature.Media, "Read the files in those conversations, and send files as the bot"},
+	{feature.Updates, "Post more messages and progress lines there"},
+	{feature.Ask, "Ask you questions with buttons, there or by DM"},
+	{feature.Notify, "Send you DMs at any time, unasked"},
 }
 
 type consent struct {
@@ -71,6 +86,11 @@ func (s *Server) showProblem(w http.ResponseWriter, r *http.Request, form *conse
 
 func (s *Server) show(w http.ResponseWriter, status int, p page) {
 	p.Host, p.Style = s.origin.host, template.CSS(pageStyle)
+	for _, more := range reach {
+		if s.features.Has(more.feature) {
+			p.Reach = append(p.Reach, more.words)
+		}
+	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", pagePolicy)
 	w.Header().Set("X-Frame-Options", "DENY")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/grant"
 )
 
@@ -30,21 +31,24 @@ const (
 
 const announcePause = 500 * time.Millisecond
 
-// Config is what a Server needs. Logger is optional.
+// Config is what a Server needs. Features and Logger are optional.
 type Config struct {
 	Origin Origin
 	Secret string // what the owner types to approve a client
 	Keeper grant.Keeper
 	Logger *slog.Logger
+	// Features are those that are on. The consent page lists what they let a client do.
+	Features feature.Set
 }
 
 // Server protects the endpoint /mcp of its origin.
 type Server struct {
-	origin Origin
-	issuer grant.Issuer
-	keeper grant.Keeper
-	logger *slog.Logger
-	sites  *http.CrossOriginProtection
+	origin   Origin
+	issuer   grant.Issuer
+	keeper   grant.Keeper
+	logger   *slog.Logger
+	sites    *http.CrossOriginProtection
+	features feature.Set
 }
 
 // New returns a Server. It panics without a Keeper.
@@ -56,11 +60,12 @@ func New(config Config) *Server {
 	sites := http.NewCrossOriginProtection()
 	_ = sites.AddTrustedOrigin(config.Origin.String()) // ParseOrigin has checked it
 	return &Server{
-		origin: config.Origin,
-		issuer: grant.Issuer{Key: grant.KeyOf(config.Secret), Resource: config.Origin.at(pathResource)},
-		keeper: config.Keeper,
-		logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
-		sites:  sites,
+		origin:   config.Origin,
+		issuer:   grant.Issuer{Key: grant.KeyOf(config.Secret), Resource: config.Origin.at(pathResource)},
+		keeper:   config.Keeper,
+		logger:   cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
+		sites:    sites,
+		features: config.Features,
 	}
 }
 

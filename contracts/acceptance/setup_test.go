@@ -82,7 +82,7 @@ func TestSetupOnATerminalWritesFilesThatRunTheMainJob(t *testing.T) {
 
 	k.answer(tokenPrompt, "PRIVATE-wrong\r")
 	assert.Contains(t, k.answer(tokenPrompt, " Bot "+d.Token+"\r"), "refused")
-	assert.Contains(t, k.answer("type 0 to go on: ", "\r"), "authorize?client_id=4242&scope=bot&permissions=274877975552\r\n")
+	assert.Contains(t, k.answer("type 0 to go on: ", "\r"), "authorize?client_id=4242&scope=bot&permissions=274878024768\r\n")
 	k.read(guildPrompt)
 	invited := d.AddGuild("new\x1b[2J")
 	k.answer("", "r\r")

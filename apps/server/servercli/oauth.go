@@ -29,7 +29,9 @@ func startOAuth(ctx context.Context, c config, logger *slog.Logger) mcphttp.OAut
 	if c.origin == (oauth.Origin{}) {
 		return nil
 	}
-	server := oauth.New(oauth.Config{Origin: c.origin, Secret: c.token, Keeper: c.worker().Grants(), Logger: logger})
+	server := oauth.New(oauth.Config{
+		Origin: c.origin, Secret: c.token, Keeper: c.worker().Grants(), Features: c.policy.Features, Logger: logger,
+	})
 	go server.Announce(ctx) // the worker may start later
 	return server
 }

@@ -36,7 +36,7 @@ func (r *Report) discord(ctx context.Context, c config.Config) {
 	default:
 		check.pass("Discord knows it as bot %s", me.ID)
 		r.guild(ctx, client, c.Scope)
-		r.messageContent(ctx, client, c.Scope)
+		r.application(ctx, client, c.Scope)
 		r.budget(ctx, client)
 		r.clock(time.Until(client.Now()))
 	}

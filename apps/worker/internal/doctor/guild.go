@@ -7,12 +7,23 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
 // maxNamed keeps a guild with hundreds of closed channels to one line.
 const maxNamed = 10
+
+// featurePermissions is what features need in a channel, beyond reading and answering.
+var featurePermissions = []struct {
+	feature       feature.Set
+	permission    message.Permissions
+	name, ability string
+}{
+	{feature.Media, message.AttachFiles, "Attach Files", "send files in"},
+	{feature.Receipts, message.AddReactions, "Add Reactions", "show receipts in"},
+}
 
 func (r *Report) guild(ctx context.Context, directory message.Directory, scope inbox.Scope) {
 	check := r.check("guild")
@@ -32,7 +43,7 @@ func (r *Report) guild(ctx context.Context, directory message.Directory, scope i
 	switch {
 	case err == nil:
 		check.pass("the bot is a member of guild %s", bot.Guild)
-		r.channels(bot, channels)
+		r.channels(bot, channels, scope.Features)
 	case message.FaultOf(err).Kind == message.Refused:
 		check.fail(fmt.Sprintf("the bot is not a member of guild %s", bot.Guild), "invite it there, or correct MCP_EVENTS_GUILD_ID")
 	default:
@@ -41,8 +52,9 @@ func (r *Report) guild(ctx context.Context, directory message.Directory, scope i
 }
 
 // channels gives notes only, since keeping a bot out of a channel is usually meant.
-func (r *Report) channels(bot message.Member, channels []message.Channel) {
+func (r *Report) channels(bot message.Member, channels []message.Channel, features feature.Set) {
 	var usable int
+	var answerable []message.Channel // at least in part
 	var unreadable, mute, muteInThreads []string
 	for _, channel := range channels {
 		may, name := bot.In(channel), "#"+channel.Name
@@ -53,9 +65,10 @@ func (r *Report) channels(bot message.Member, channels []message.Channel) {
 		case channel.HoldsMessages() && !may.Has(message.SendMessages):
 			mute = append(mute, name)
 		case channel.HoldsThreads() && !may.Has(message.SendInThreads):
-			muteInThreads = append(muteInThreads, name)
+			muteInThreads, answerable = append(muteInThreads, name), append(answerable, channel)
 		default:
 			usable++
+			answerable = append(answerable, channel)
 		}
 	}
 	check := r.check("channels")
@@ -68,6 +81,15 @@ func (r *Report) channels(bot message.Member, channels []message.Channel) {
 	check.lacking(unreadable, "read", "View Channel and Read Message History, and Connect in a voice channel")
 	check.lacking(mute, "answer in", "Send Messages and Send Messages in Threads")
 	check.lacking(muteInThreads, "answer in the threads of", "Send Messages in Threads")
+	for _, need := range featurePermissions {
+		var without []string
+		for _, channel := range answerable {
+			if features.Has(need.feature) && !bot.In(channel).Has(need.permission) {
+				without = append(without, "#"+channel.Name)
+			}
+		}
+		check.lacking(without, need.ability, fmt.Sprintf("%s, which %s needs", need.name, need.feature))
+	}
 }
 
 func (c check) lacking(channels []string, ability, permissions string) {

@@ -53,6 +53,7 @@ func (r *Report) store(whole context.Context, c config.Config) {
 		}
 		r.storeIdentity(ctx, c, s)
 		r.storeKey(ctx, c, s)
+		r.keyedLedger(c.Scope.Features, s)
 		r.oldGrants(ctx, s)
 		r.capacity(ctx, c, s)
 		r.doubts(ctx, s)

@@ -14,8 +14,10 @@ import (
 
 const (
 	noGuild = "none"
-	// leastPermissions lets the bot hear a mention, read around it and answer it.
-	leastPermissions = message.ViewChannel | message.SendMessages | message.ReadHistory | message.SendInThreads
+	// leastPermissions lets the bot hear a mention, read around it and answer it, with files, link previews
+	// and receipts.
+	leastPermissions = message.ViewChannel | message.SendMessages | message.ReadHistory | message.SendInThreads |
+		message.AttachFiles | message.EmbedLinks | message.AddReactions
 
 	contentAdvice = "Note: to go on in a thread without tagging the bot, tag its role, or reply with the ping off, " +
 		"turn on Message Content Intent on the Bot page of the developer portal."
