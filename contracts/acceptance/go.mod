@@ -48,6 +48,7 @@ require (
 	github.com/creack/pty v1.1.24
 	github.com/earshot-mcp/earshot/adapters/mcp v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/adapters/postgres v0.0.0-00010101000000-000000000000
+	github.com/earshot-mcp/earshot/adapters/sqlite v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/adapters/webhook v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/contracts v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/core v0.0.0-00010101000000-000000000000

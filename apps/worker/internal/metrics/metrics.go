@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -14,6 +15,8 @@ import (
 	"github.com/earshot-mcp/earshot/core/callback"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
+
+var keyedKinds = []tool.Kind{tool.Post, tool.Progress, tool.Ask, tool.Notify}
 
 // Metrics counts what the worker does.
 type Metrics struct {
@@ -40,6 +43,9 @@ func New() *Metrics {
 		said: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "earshot_say_calls_total", Help: "Calls of the post, progress, ask and notify tools, by the status of the result, or refused, or error.",
 		}, []string{"kind", "status"}),
+	}
+	for _, kind := range keyedKinds { // a rate sees the first call only if the count was zero before
+		m.said.WithLabelValues(string(kind), "sent")
 	}
 	m.registry.MustRegister(m.attempts, m.duration, m.replies, m.said,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -102,10 +108,10 @@ func (m *Metrics) count(kind tool.Kind, receipt tool.Receipt, err error) {
 	} else if err != nil {
 		status = "error"
 	}
-	switch kind { // a caller's own word must not become a label
-	case tool.Reply:
+	switch { // a caller's own word must not become a label
+	case kind == tool.Reply:
 		m.replies.WithLabelValues(status).Inc()
-	case tool.Post, tool.Progress, tool.Ask, tool.Notify:
+	case slices.Contains(keyedKinds, kind):
 		m.said.WithLabelValues(string(kind), status).Inc()
 	}
 }
