@@ -38,7 +38,7 @@ var _ tool.Speaker = (*Client)(nil)
 func (c *Client) Say(ctx context.Context, request tool.SayRequest) (tool.Receipt, error) {
 	head, body := sayHead{SayRequest: request}, make([][]byte, 1, 1+len(request.Files))
 	for _, file := range request.Files {
-		head.Files = append(head.Files, fileHead{file.Name, uint32(len(file.Data))}) //nolint:gosec // files are small
+		head.Files = append(head.Files, fileHead{file.Name, uint32(len(file.Data))})
 		body = append(body, file.Data)
 	}
 	var err error

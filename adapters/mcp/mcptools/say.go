@@ -11,7 +11,6 @@ import (
 	"github.com/earshot-mcp/earshot/adapters/mcp/internal/sdk"
 	"github.com/earshot-mcp/earshot/contracts/schema"
 	"github.com/earshot-mcp/earshot/core/feature"
-	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
@@ -142,9 +141,6 @@ func say(kind tool.Kind, backend tool.Backend, uploads uploads) action {
 		receipt, err := tool.Say(ctx, backend, request)
 		if err != nil {
 			return nil, err
-		}
-		if receipt.MessageIDs == nil {
-			receipt.MessageIDs = []message.ID{}
 		}
 		return resultOf(receipt)
 	}

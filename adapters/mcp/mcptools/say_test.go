@@ -34,7 +34,7 @@ type speaker struct {
 
 func (s *speaker) Say(_ context.Context, request tool.SayRequest) (tool.Receipt, error) {
 	s.said = append(s.said, request)
-	return tool.Receipt{Status: tool.Pending}, nil
+	return tool.Receipt{Status: tool.Pending, MessageIDs: []message.ID{}}, nil
 }
 
 var disk = fstest.MapFS{"out/a.log": {Data: []byte("log")}, "out/most": {Data: make([]byte, tool.MaxFileBytes)}}
