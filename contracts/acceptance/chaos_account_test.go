@@ -2,9 +2,12 @@ package acceptance
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/earshot-mcp/earshot/adapters/discord/discordtest"
 )
 
 // account lets deliveries and replies finish, and holds them against what Discord has.
@@ -33,6 +36,7 @@ func (c *chaos) account(feeds []*feed) {
 		againstConversation = append(againstConversation, overtaken(written, first)...)
 	}
 	doubled, phantom, statuses := c.auditReplies()
+	c.auditTheRest(c.auditUtterances())
 
 	c.Logf("seed %d: %d kills, %d identifies, %d messages in %d conversations, %d webhook attempts, %d replies %v",
 		c.seed, *kills, c.discord.Stats().Identifies, len(c.written), len(conversations), attempts, len(c.answers), statuses)
@@ -61,12 +65,10 @@ func (c *chaos) replay(f *feed, last string) (eventIDs []string) {
 // their parts, each once and in order, and those for which a receipt claimed more than is there.
 func (c *chaos) auditReplies() (doubled, phantom []string, statuses map[string]int) {
 	statuses = map[string]int{}
-	inDiscord := 0
 	for _, a := range c.answers {
 		final := c.reply(a.eventID, a.text)
 		statuses[final.Status+final.Code]++
 		ids, texts := idsAndTexts(c.discord.Replies(a.messageID))
-		inDiscord += len(ids)
 		if !isPrefix(texts, a.parts) {
 			doubled = append(doubled, a.eventID)
 		}
@@ -77,11 +79,26 @@ func (c *chaos) auditReplies() (doubled, phantom []string, statuses map[string]i
 		}
 		for _, receipt := range a.receipts {
 			assert.Contains(c, []string{"sent", "needs_review"}, receipt.Status, receipt.Message)
+			assert.False(c, receipt.Status == "sent" && receipt.Reason != "", "an earlier message swallowed the reply to %s", a.eventID)
 		}
 		assert.Equal(c, len(ids) == len(a.parts), final.Status == "sent", "history settles %s", a.eventID)
 	}
-	assert.Len(c, c.discord.BotMessages(""), inDiscord, "messages that answer nothing")
 	return doubled, phantom, statuses
+}
+
+// auditTheRest allows no message beside replies and utterances but the worker's own quiet lines.
+func (c *chaos) auditTheRest(utterances int) {
+	expected, byAgents := utterances, 0
+	for _, a := range c.answers {
+		expected += len(c.discord.Replies(a.messageID))
+	}
+	for _, m := range c.discord.BotMessages("") {
+		if strings.HasPrefix(m.Text, "PRIVATE") || m.Flags&discordtest.FlagNoAlert == 0 || m.ReplyTo != "" {
+			byAgents++
+		}
+		assert.False(c, c.discord.Show(m.ID).Pinged)
+	}
+	assert.Equal(c, expected, byAgents, "messages that nobody asked for")
 }
 
 func isPrefix(start, whole []string) bool {

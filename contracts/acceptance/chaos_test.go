@@ -19,8 +19,9 @@ var (
 )
 
 func TestChaosLosesReordersAndDoublesNothing(t *testing.T) {
-	w := newWorldFor(t, 2*patient+time.Duration(*kills)*5*time.Second, "MCP_EVENTS_MAX_RECORDS=10000000", "MCP_EVENTS_MAX_RECIPIENTS=2")
-	c := &chaos{world: w, seed: cmp.Or(*seed, rand.Uint64())}
+	w := newWorldFor(t, 2*patient+time.Duration(*kills)*5*time.Second,
+		"MCP_EVENTS_MAX_RECORDS=10000000", "MCP_EVENTS_MAX_RECIPIENTS=2", "MCP_EVENTS_FEATURES=all")
+	c := &chaos{world: w, seed: cmp.Or(*seed, rand.Uint64()), clicks: map[string][]string{}}
 	t.Logf("seed %d", c.seed)
 	t.Cleanup(c.agents.Wait)
 	w.discord.SetNonceWindow(0) // Discord must not hide a double
@@ -35,7 +36,8 @@ func TestChaosLosesReordersAndDoublesNothing(t *testing.T) {
 	defer actors.Wait()
 	defer calm()
 	w.discord.OnRequest(restFaults(c.dice()))
-	talk, weather := c.dice(), c.dice()
+	talk, weather, fingers := c.dice(), c.dice(), c.dice()
+	actors.Go(func() { c.click(storm, fingers) })
 	actors.Go(func() { c.talk(storm, talk) })
 	actors.Go(func() { c.shakeGateway(storm, weather) })
 	c.killAgainAndAgain(c.dice(), startUp)
@@ -53,10 +55,12 @@ type chaos struct {
 	*world
 	seed, streams uint64
 	written       []discordtest.Message // by talk alone
+	clicks        map[string][]string   // by click alone: the labels that may count, by message
 
-	agents  sync.WaitGroup
-	mu      sync.Mutex
-	answers []*answered
+	agents     sync.WaitGroup
+	mu         sync.Mutex
+	answers    []*answered
+	utterances []*utterance
 }
 
 // dice is one actor's choices. It is safe for concurrent use.
@@ -209,7 +213,11 @@ func (c *chaos) follow(name, channelID string) *feed {
 			default:
 				seen[hook.EventID], f.first = true, append(f.first, hook.EventID)
 				if choices.below(8) == 0 {
-					c.answer(hook, choices)
+					c.agents.Go(func() {
+						c.work(hook.EventID, choices, progressTool, postTool, askTool, askTool)
+						c.answer(hook, choices)
+						c.work(hook.EventID, choices, postTool, notifyTool)
+					})
 				}
 			}
 		}
