@@ -37,7 +37,9 @@ type host struct {
 	notices   chan *protocol.Notice // nil is a restart
 }
 
-func hosted(t *testing.T, test func(*host)) {
+func hosted(t *testing.T, test func(*host)) { hostedWith(t, mcpchannel.Config{}, test) }
+
+func hostedWith(t *testing.T, config mcpchannel.Config, test func(*host)) {
 	synctest.Test(t, func(t *testing.T) {
 		serverIn, in := io.Pipe()
 		out, serverOut := io.Pipe()
@@ -46,7 +48,8 @@ func hosted(t *testing.T, test func(*host)) {
 			T: t, in: in, out: bufio.NewReader(out), served: make(chan error, 1),
 			asked: make(chan protocol.StreamParams, 9), notices: make(chan *protocol.Notice, 9),
 		}
-		server := mcpchannel.NewServer(wiretest.Implementation, mcpchannel.Config{Events: h, Name: "only", Logger: slog.New(slog.NewTextHandler(&h.log, nil))})
+		config.Events, config.Name, config.Logger = h, "only", slog.New(slog.NewTextHandler(&h.log, nil))
+		server := mcpchannel.NewServer(wiretest.Implementation, config)
 		go func() { h.served <- mcpstdio.Serve(t.Context(), server, serverIn, serverOut) }()
 		test(h)
 	})
@@ -141,8 +144,10 @@ func TestEventsAndGapsAreToldAndNothingElse(t *testing.T) {
 		h.notices <- &protocol.Notice{Kind: protocol.HeartbeatNotice}
 		h.notices <- &protocol.Notice{Kind: protocol.ActiveNotice, Truncated: true}
 		h.open()
+		opened := time.Now()
 
 		content, meta := h.next()
+		assert.Equal(h, 3*time.Second, time.Since(opened), "the host drops what comes sooner")
 		assert.Equal(h, "hi", content)
 		assert.Equal(h, map[string]string{
 			"event_id": "e1", "event": "message.mentioned", "timestamp": "2000-01-01T00:00:00Z", "missed": "true", "attachment_count": "2",
@@ -209,7 +214,7 @@ func TestEOFEndsAChannelThatNobodyReads(t *testing.T) {
 	hosted(t, func(h *host) {
 		h.open()
 		h.notices <- h.event(inbox.Payload{Text: "hi"})
-		synctest.Wait()
+		time.Sleep(time.Minute)
 		require.NoError(h, h.in.Close())
 		assert.NoError(h, <-h.served)
 	})

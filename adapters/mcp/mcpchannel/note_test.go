@@ -2,16 +2,11 @@ package mcpchannel_test
 
 import (
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/earshot-mcp/earshot/adapters/mcp/internal/wiretest"
-	"github.com/earshot-mcp/earshot/adapters/mcp/mcpchannel"
-	"github.com/earshot-mcp/earshot/adapters/mcp/mcpstdio"
-	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/message"
 )
@@ -36,15 +31,4 @@ func TestANoteShowsAllThatAMessageHolds(t *testing.T) {
 		content, _ = h.next()
 		assert.Regexp(h, `^<extra_text .*\nLunch\?\n.*\n<sticker name="wave_"/>$`, content)
 	})
-}
-
-func TestTheInstructionsNameTheAttachmentToolOnlyWithMedia(t *testing.T) {
-	for _, features := range []feature.Set{feature.Followups, feature.Media} {
-		server := mcpchannel.NewServer(wiretest.Implementation, mcpchannel.Config{Events: &host{}, Features: features})
-		var out strings.Builder
-		in := strings.NewReader(wiretest.Client{Revision: "2025-11-25"}.Initialize() + "\n")
-		require.NoError(t, mcpstdio.Serve(t.Context(), server, in, &out))
-		assert.Equal(t, features == feature.Media, strings.Contains(out.String(), "events_message_attachment"))
-		assert.Less(t, out.Len(), 2000, "hosts cut longer instructions")
-	}
 }

@@ -103,7 +103,8 @@ func newServer(c config, folders mcptools.Folders, logger *slog.Logger) (*mcp.Se
 func newChannel(c config, folders mcptools.Folders, logger *slog.Logger) *mcp.Server {
 	worker := c.worker()
 	server := mcpchannel.NewServer(implementation(), mcpchannel.Config{
-		Events: worker.Trusted(), Name: c.policy.Only, Features: c.policy.Features, Logger: logger,
+		Events: worker.Trusted(), Name: c.policy.Only, Features: c.policy.Features, ToolsOff: c.policy.Off,
+		Backend: c.policy.Guard(worker), Logger: logger,
 	})
 	addTools(server, worker, c, folders, logger)
 	return server

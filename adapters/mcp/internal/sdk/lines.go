@@ -28,6 +28,7 @@ func ConnectLines(ctx context.Context, server *mcp.Server, in io.Reader, out io.
 		uploads:  NewSeats(MaxUploads),
 		limit:    limit,
 		owed:     map[jsonrpc.ID]debt{},
+		hearers:  map[string]func(json.RawMessage){},
 	}
 	c.life, c.end = context.WithCancelCause(ctx)
 	c.input, c.endInput = context.WithCancel(c.life)
@@ -47,8 +48,10 @@ type connection struct {
 	uploads  Seats
 	limit    int64
 
-	mu   sync.Mutex
-	owed map[jsonrpc.ID]debt
+	mu      sync.Mutex
+	owed    map[jsonrpc.ID]debt
+	hearers map[string]func(json.RawMessage) // by method
+	working sync.WaitGroup
 
 	writing chan struct{} // a lock whose waiters can give up
 	out     io.Writer
@@ -120,6 +123,9 @@ func (c *connection) accept(line []byte) {
 		return
 	}
 	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && !c.admit(request, len(line)) {
+		return
+	}
+	if request, ok := message.(*jsonrpc.Request); ok && !request.IsCall() && c.heard(request) {
 		return
 	}
 	select {
@@ -293,7 +299,10 @@ func (c *connection) send(ctx context.Context, line []byte) error {
 }
 
 func (c *connection) Close() error {
+	c.mu.Lock() // so that Go starts nothing while we wait
 	c.end(io.EOF)
+	c.mu.Unlock()
+	c.working.Wait()
 	return nil
 }
 
