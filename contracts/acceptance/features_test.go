@@ -20,7 +20,7 @@ func TestAnUnknownFeatureIsAWrongSettingOfBothPrograms(t *testing.T) {
 	onlyOn(t, sqlite)
 	w := newWorld(t, featuresSetting+"=media,PRIVATE")
 	for _, app := range []string{"worker", "server"} {
-		assert.Contains(t, w.refusal(app, nil), featuresSetting+" must be all, or a list of these: media, followups; its word 2")
+		assert.Contains(t, w.refusal(app, nil), featuresSetting+" must be all, or a list of these: media, followups, updates, ask, notify, receipts, tables; its word 2")
 	}
 	w.failsWith("^settings: " + featuresSetting + " must be all")
 }
@@ -32,7 +32,7 @@ func TestStatusAndDoctorTellTheFeaturesOfTheRunningWorker(t *testing.T) {
 	assert.Equal(t, []string{"media", "followups"}, features())
 	assert.Regexp(t, "Features +media, followups\n", w.printed("worker", "status"))
 	assert.Contains(t, w.diagnose().text("note"), "settings have none, but the running worker has media,followups => restart it")
-	assert.NotContains(t, w.diagnose(featuresSetting+"=all").text("note"), "features: ")
+	assert.NotContains(t, w.diagnose(featuresSetting+"=media,followups").text("note"), "the running worker has")
 
 	w.stop(w.worker)
 	assert.Equal(t, []string{}, features())
@@ -56,7 +56,7 @@ func TestDoctorNotesFeaturesThatAreOffOrDifferOrLackMessageContent(t *testing.T)
 	assert.Regexp(t, "features: .*have media, but the server has none => .*server.env", d.text("note"))
 	assert.NotRegexp(t, "media is off|message content", d.text("note"))
 
-	d = diagnose("all", "followups,media")
+	d = diagnose("all", "tables,receipts,notify,ask,updates,followups,media")
 	assert.Zero(t, d.Failures)
 	assert.NotContains(t, d.text("note"), "features: ")
 	assert.Regexp(t, "message content: .* => turn on Message Content Intent", d.text("note"))
