@@ -18,10 +18,10 @@ type codeFinder struct {
 
 // at returns the code that a backtick begins. If it begins none, the span covers the plain backticks.
 func (f *codeFinder) at(start int) (code span, found bool) {
-	run := runLength(f.text[start:])
-	if run >= len(fence) {
+	if strings.HasPrefix(f.text[start:], fence) {
 		return f.block(start)
 	}
+	run := runLength(f.text[start:])
 	for at := start + run; !f.unclosed[run]; {
 		next := strings.IndexByte(f.text[at:], '`')
 		if f.unclosed[run] = next < 0; next < 0 {
