@@ -17,9 +17,8 @@ import (
 )
 
 const (
-	aMoment    = 5 * time.Second
-	aLongWait  = 15 * time.Second
-	strangerID = 99
+	aMoment   = 5 * time.Second
+	aLongWait = 15 * time.Second
 )
 
 func TestReceiptsFollowAMessageFromWaitingToAnswered(t *testing.T) {
