@@ -73,6 +73,16 @@ func (w *world) openers(n *node, talk *said) (found []*node) {
 	return found
 }
 
+// lostOpener reports whether a trusted person's tag came before talk, and was reported lost. A worker notes that a
+// thread is open before it records the tag, and may crash in between.
+func (w *world) lostOpener(talk *said) bool {
+	warnings := slices.Concat(w.model.losses[talk.Channel], w.model.losses[w.discord.root(talk.Channel)])
+	return slices.ContainsFunc(w.discord.messages, func(m *said) bool {
+		tag := m.Channel == talk.Channel && m.ID < talk.ID && w.trusts(m.Author.ID) && m.name != "" && m.present().trigger != inbox.ByThread
+		return tag && len(m.logged) == 0 && anyBetween(warnings, m.at, time.Now())
+	})
+}
+
 // checkAdmission looks at an event as it enters the log.
 func (w *world) checkAdmission(n *node) {
 	m := n.said
@@ -91,7 +101,10 @@ func (w *world) checkAdmission(n *node) {
 		w.breach("admission: %s is in the log twice", n.ID)
 	case !slices.ContainsFunc(m.forms, func(f form) bool { return m.isPayload(f, p) }):
 		w.breach("payload: message %s never counted as %s", m.ID, n.Data)
-	case p.Trigger == inbox.ByThread && !slices.ContainsFunc(w.openers(n, m), func(o *node) bool { return o.said.earliest(o) < m.latest(n) }):
+	case p.Trigger != inbox.ByThread, slices.ContainsFunc(w.openers(n, m), func(o *node) bool { return o.said.earliest(o) < m.latest(n) }):
+	case w.lostOpener(m):
+		w.count("limit: thread opened by a tag that was lost")
+	default:
 		w.breach("admission: %s is talk in a thread that no trusted person had opened", n.ID)
 	}
 	w.countAdmission(n, p)
@@ -101,7 +114,8 @@ func (m *said) isPayload(f form, p inbox.Payload) bool {
 	got, _ := json.Marshal(p.Extras) // it cannot fail
 	want, _ := json.Marshal(f.extras)
 	sameReference := p.Reference == nil && m.Reference == nil || p.Reference != nil && m.Reference != nil && *p.Reference == *m.Reference
-	sameTrigger := p.Trigger == f.trigger || p.Trigger == inbox.ByRole && f.trigger == inbox.ByReply && f.tagsBotRole && f.answersUnknown()
+	sameTrigger := p.Trigger == f.trigger || p.Trigger == inbox.ByRole && f.trigger == inbox.ByReply && f.tagsBotRole &&
+		(f.answersUnknown() || f.unquoted && !f.pingsBot()) // the role spares a lookup
 	return f.name != "" && sameTrigger && p.Text == f.text() && bytes.Equal(got, want) && sameReference &&
 		p.Message == m.ID && p.Channel == m.Channel && p.Author == m.Author.ID && p.AttachmentCount == m.Attachments
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/tool"
 	"github.com/earshot-mcp/earshot/core/worker"
@@ -25,15 +26,31 @@ func parsePart(text string) (p part, err error) {
 	return p, err
 }
 
-// replyText returns paragraphs of which no two fit in one message.
-func replyText(question message.ID, text, parts int) string {
-	paragraphs := make([]string, parts)
-	for i := range paragraphs {
-		if paragraphs[i] = fmt.Sprintf(partFormat, uint64(question), text, i, parts); i < parts-1 {
-			paragraphs[i] += " " + strings.Repeat("x", 1940)
+// paragraphs returns texts of which no two fit in one message.
+func paragraphs(parts int, heading func(index int) string) []string {
+	texts := make([]string, parts)
+	for i := range texts {
+		if texts[i] = heading(i); i < parts-1 {
+			texts[i] += " " + strings.Repeat("x", 1800-len(texts[i]))
+		} else if i > 0 {
+			texts[i] += " " + strings.Repeat("x", 200)
 		}
 	}
-	return strings.Join(paragraphs, "\n\n")
+	return texts
+}
+
+func joined(paragraphs []string) string { return strings.Join(paragraphs, "\n\n") }
+
+func replyText(question message.ID, text, parts int) string {
+	return joined(paragraphs(parts, func(i int) string { return fmt.Sprintf(partFormat, uint64(question), text, i, parts) }))
+}
+
+// replyFiles returns the files that go with any reply to a question.
+func (w *world) replyFiles(question *said) []message.File {
+	if !w.has(feature.Media) || rand.New(rand.NewPCG(uint64(question.ID), w.seed)).IntN(4) > 0 {
+		return nil
+	}
+	return filesOf(uint64(question.ID), false)
 }
 
 // answer makes a few calls for one event: at once or much later, mostly with the same text.
@@ -60,8 +77,10 @@ func (w *world) callReply(eventID string, question *said, text, parts int) {
 	if w.locked(func() { k, open = w.anyWorker(w.dice("reply to " + eventID)) }); k == nil {
 		return
 	}
-	w.locked(func() { w.audience.tried[question] = true })
-	receipt, err := open.Tools().Reply(k.life, tool.ReplyRequest{EventID: eventID, Content: replyText(question.ID, text, parts)})
+	w.locked(func() { w.audience.tried[question], question.texts[text] = true, true })
+	receipt, err := tool.Say(k.life, open.Tools(), tool.SayRequest{
+		Kind: tool.Reply, EventID: eventID, Content: replyText(question.ID, text, parts), Files: w.replyFiles(question),
+	})
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if k.life.Err() != nil {
@@ -69,6 +88,8 @@ func (w *world) callReply(eventID string, question *said, text, parts int) {
 	}
 	w.note("agent: text %d for %s: %s %v, error %v", text, eventID, receipt.Status, receipt.MessageIDs, err)
 	switch {
+	case errors.Is(err, tool.ReplyChanged) && !question.texts[1-text], errors.Is(err, tool.ScopeRejected), errors.Is(err, tool.ValidationFailed):
+		w.breach("swallowed reply: the one to %s was refused without a cause: %v", question.ID, err)
 	case errors.Is(err, tool.ReplyChanged):
 		w.count("other text refused")
 	case errors.As(err, new(*tool.Refusal)):
@@ -79,6 +100,9 @@ func (w *world) callReply(eventID string, question *said, text, parts int) {
 	default:
 		w.checkReceipt(receipt, question, text, parts)
 		w.count("reply " + string(receipt.Status))
+		if receipt.Status == tool.Sent {
+			question.answered = time.Now()
+		}
 		if len(receipt.MessageIDs) > 1 {
 			w.count("reply in parts")
 		}

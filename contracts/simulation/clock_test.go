@@ -48,6 +48,9 @@ func (w *world) setClock(r *rand.Rand) {
 	}
 }
 
+// clockError is how far apart two readings of a worker's clock may be for one instant. Discord tells whole seconds.
+func (w *world) clockError() time.Duration { return 2*w.audience.worstClock + 5*time.Second }
+
 // alignClocks ends the fault of two machines that disagree. While they differ by more than a subscription
 // lasts, one takes for expired what the other has just granted, and the events wait.
 func (w *world) alignClocks() {

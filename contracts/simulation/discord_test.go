@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/message"
@@ -15,11 +16,15 @@ type discord struct {
 	channels []*message.Channel // of the guild, threads included
 	messages []*said
 	lastID   message.ID
+	asks     []*said // the messages that were sent with buttons
+	clicks   []*click
 
 	faultsUntil  time.Time
 	faultShare   float64
 	cutUntil     time.Time
-	blockedUntil time.Time // by the edge network
+	deadLink     bool        // and no worker knows yet
+	noticed      []time.Time // when a worker lost its link or began a session
+	blockedUntil time.Time   // by the edge network
 
 	access       map[message.ID]*access // by channel; its threads share it
 	archivings   map[message.ID][]archiving
@@ -38,11 +43,16 @@ type said struct {
 	logged  []*node // more than one after a restore
 	replies []*said
 
+	texts    [2]bool   // which replies to it an agent has tried
+	answered time.Time // when an agent was last told that its reply is sent
+	sent     *sending  // nil unless a worker wrote it
+
 	forms      []form // of a person's message, the first one first
 	edit       *edit
 	offered    bool        // a worker may have been shown it in a way that counts
 	read       time.Time   // when history last showed it as one that counts
 	late       bool        // a worker got its edit only when that was, by its clock, no longer fresh
+	cameBlank  bool        // and has not been fetched since
 	passedOver bool        // history showed it before it counted
 	unsettled  []time.Time // when workers gave up a lookup that it needed to judge it
 }
@@ -138,14 +148,21 @@ func (d *discord) add(m *said, at time.Time) {
 	}
 }
 
-func (d *discord) post(out message.Outgoing) message.ID {
-	m := &said{Message: message.Message{
-		Channel: out.Channel, Type: message.Reply, Author: message.Author{ID: botID, Bot: true}, Text: out.Text,
-		Reference: &message.Reference{Message: out.Answers, Channel: out.Channel},
-	}}
+func (d *discord) post(k *process, out message.Outgoing, by utterance) message.ID {
+	m := &said{
+		Message: message.Message{Channel: out.Channel, Author: message.Author{ID: botID, Bot: true}, Text: strings.TrimSpace(out.Text)},
+		sent:    &sending{out: out},
+	}
+	if out.Answers != 0 {
+		m.Type, m.Reference = message.Reply, &message.Reference{Message: out.Answers, Channel: out.Channel}
+	}
+	for i, file := range m.sent.enclosure().Files {
+		m.Extras, m.Attachments = cmp.Or(m.Extras, &message.Extras{}), i+1
+		m.Extras.Files = append(m.Extras.Files, message.Attachment{ID: message.ID(60 + i), Filename: file.Name, Size: int64(len(file.Data))})
+	}
 	d.add(m, time.Now())
-	d.w.note("the bot writes %s in %s: %.40q", m.ID, m.Channel, m.Text)
-	d.w.replied(m)
+	d.w.note("the bot writes %s in %s: %.60q", m.ID, m.Channel, m.Text)
+	d.w.wrote(k, m, by)
 	if d.w.echoes {
 		m.dropped = d.send(m, d.frameOf(m, out.Nonce))
 	}
@@ -160,7 +177,7 @@ func (d *discord) history(channel, after message.ID) (page []message.Message) {
 	for _, m := range d.messages {
 		if m.Channel == channel && m.ID > after && !m.deleted {
 			shown := d.show(m, d.w.content)
-			shown.Blanked = shown.Text == "" && !d.w.content
+			shown.Blanked = shown.Text == "" && !d.w.content && m.sent == nil
 			page = append(page, shown)
 		}
 	}

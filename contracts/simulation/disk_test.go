@@ -3,7 +3,6 @@ package simulation
 import (
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	health "github.com/earshot-mcp/earshot/core/report"
@@ -12,7 +11,7 @@ import (
 var errNoRoom = health.Classed(health.NoRoom, errors.New("the disk is full"))
 
 // writes are the first words of the labels of the calls that a full disk refuses.
-var writes = []string{"Append", "Prune", "SaveMarks", "ChangeSubscriptions", "UpdateReply", "UpdateDocument"}
+var writes = []string{"Append", "Prune", "SaveMarks", "ChangeSubscriptions", "UpdateReply", "UpdateEntry", "UpdateDocument"}
 
 // maybeFillDisk makes the store refuse writes for a while, in about one history in five.
 func (w *world) maybeFillDisk() {
@@ -27,8 +26,7 @@ func (w *world) refuses(label string) bool {
 	if !time.Now().Before(w.fullUntil) {
 		return false
 	}
-	call, _, _ := strings.Cut(label, " ")
-	refused := slices.Contains(writes, call)
+	refused := slices.Contains(writes, verb(label))
 	if refused {
 		w.count("write refused")
 	}

@@ -14,8 +14,9 @@ const freshFor, editableFor = 2 * time.Minute, time.Hour
 
 // edit is a person's change to a message. Pins and link previews are none.
 type edit struct {
-	rank    message.ID // its place among the messages
-	skipped bool       // no worker was told, and none has had reason to look
+	rank       message.ID // its place among the messages
+	skipped    bool       // no worker was told, and none has had reason to look
+	onDeadLink bool
 }
 
 // update is a MESSAGE_UPDATE.
@@ -47,7 +48,7 @@ func (d *discord) editable(m *said) bool {
 }
 
 func (d *discord) edit(m *said, f draft, r *rand.Rand) {
-	m.Edited, m.edit = time.Now(), &edit{rank: d.newID()}
+	m.Edited, m.edit = time.Now(), &edit{rank: d.newID(), onDeadLink: d.deadLink}
 	d.revise(m, f)
 	d.w.note("%s is edited to %q, event %q by %q", m.ID, m.Text, m.present().name, m.present().trigger)
 	if len(m.logged) > 0 {
@@ -90,11 +91,30 @@ func (k api) hearUpdate(m *said, edited, lostAt time.Time) {
 
 // hearBlank notes that a new message came without text. A worker may fetch it, and then sees what was edited in meanwhile.
 func (d *discord) hearBlank(id message.ID) {
-	for _, m := range d.messages {
-		if m.ID == id && m.edit != nil && m.present().name != "" && d.w.has(feature.Followups) {
-			m.offered = true
-		}
+	m := d.find(id)
+	m.cameBlank = true
+	d.offerEdited(m)
+}
+
+// fetched notes a lookup. The first one after a message came blank shows an edit that was made on its way.
+func (d *discord) fetched(id message.ID) {
+	if m := d.find(id); m != nil && m.cameBlank {
+		m.cameBlank = false
+		d.offerEdited(m)
 	}
+}
+
+func (d *discord) offerEdited(m *said) {
+	if m.edit != nil && m.present().name != "" && d.w.has(feature.Followups) {
+		m.offered = true
+	}
+}
+
+// editedOnDeadLink reports whether an entry is an edit that a routine pass may have overtaken, because no worker knew
+// yet that its link had died. Only the pass after an outage looks for edits.
+func (w *world) editedOnDeadLink(n *node, overtaken time.Time) bool {
+	m := n.said
+	return m.edit != nil && m.forms[0].name == "" && m.edit.onDeadLink && !anyBetween(w.discord.noticed, m.Edited, overtaken)
 }
 
 // editIsDue reports whether an edit that makes a message count must have been noticed.

@@ -41,7 +41,7 @@ func (d *discord) writePast(r *rand.Rand) {
 // followUp comes after each step of the story, in a history with features.
 func (w *world) followUp() {
 	r, d := w.dice("follow-up"), w.discord
-	if w.scope.Features == 0 {
+	if !w.has(feature.Media | feature.Followups) {
 		return
 	}
 	person := pick(r, authorID, authorID, authorID, friendID, strangerID)

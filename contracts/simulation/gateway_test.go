@@ -8,11 +8,12 @@ import (
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
-// frame is the next thing on a gateway session: a message, a cut, or else the end of a resume.
+// frame is the next thing on a gateway session: a message, a click, a cut, or else the end of a resume.
 type frame struct {
 	message *message.Message
 	blanked *message.Message // the same for a session without Message Content
 	update  *update          // if the message is not new
+	click   *click
 	cut     *outage
 }
 
@@ -62,12 +63,15 @@ func (d *discord) send(m *said, f frame) (dropped bool) {
 func (d *discord) cut(o outage) {
 	if sessions := d.sessions(); len(sessions) > 0 && time.Now().After(d.cutUntil) {
 		d.cutUntil = d.w.trouble(o.unnoticed + o.length + time.Second)
+		d.deadLink = true
 		d.w.note("the gateway's link dies: %+v", o)
 		for _, session := range sessions {
 			session <- frame{cut: &o}
 		}
 	}
 }
+
+func (d *discord) notice() { d.deadLink, d.noticed = false, append(d.noticed, time.Now()) }
 
 // Listen implements message.Gateway.
 func (k api) Listen(ctx context.Context, l message.Listener) error {
@@ -86,7 +90,8 @@ func (k api) Listen(ctx context.Context, l message.Listener) error {
 			for len(frames) > 0 {
 				<-frames
 			}
-			k.frames = frames
+			k.frames, k.onClick = frames, l.Click
+			w.discord.notice()
 			w.count("new session")
 		})
 		lostAt = time.Time{}
@@ -95,6 +100,7 @@ func (k api) Listen(ctx context.Context, l message.Listener) error {
 	sitOut := func(o outage) bool {
 		if wait(o.unnoticed) {
 			lostAt = cmp.Or(lostAt, k.Now())
+			w.locked(w.discord.notice)
 			l.Down("the link died")
 		}
 		return wait(o.length)
@@ -117,6 +123,8 @@ func (k api) Listen(ctx context.Context, l message.Listener) error {
 			return nil
 		case f.message != nil:
 			k.deliver(f, l, lostAt)
+		case f.click != nil:
+			k.hearClick(f.click)
 		case f.cut == nil:
 			lostAt = time.Time{}
 			l.Up(true)

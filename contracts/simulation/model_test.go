@@ -18,6 +18,8 @@ type model struct {
 	nodes    map[string]*node
 	gaps     []*node
 	restores []time.Time
+	backups  []time.Time // when the backup of each restore was taken
+	backedUp time.Time
 	// What the operator was told, by conversation.
 	losses, timeouts map[message.ID][]time.Time
 }
@@ -64,6 +66,16 @@ func (n *node) reaches(other *node) bool {
 
 // restoredBetween reports whether a backup was restored in a span of time.
 func (m *model) restoredBetween(from, to time.Time) bool { return anyBetween(m.restores, from, to) }
+
+// forgot reports whether a restore has undone what the store learned at some time.
+func (m *model) forgot(at time.Time) bool {
+	for i, restored := range m.restores {
+		if !m.backups[i].After(at) && !restored.Before(at) {
+			return true
+		}
+	}
+	return false
+}
 
 func anyBetween(times []time.Time, from, to time.Time) bool {
 	for _, t := range times {

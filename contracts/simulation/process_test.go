@@ -41,11 +41,13 @@ type process struct {
 	died       time.Time
 	frames     chan frame // nil unless it has a gateway session
 	watcher    *lease.Watcher
+	onClick    func(message.Click)
+	edited     map[message.ID]time.Time // when it last edited a progress line, by conversation
 }
 
 func (w *world) newProcess(machine int) *process {
 	k := &process{w: w, name: fmt.Sprintf("%c%.3f", 'A'+machine, time.Since(w.began).Seconds()), store: w.store}
-	k.clock = &w.clocks[machine]
+	k.clock, k.edited = &w.clocks[machine], map[message.ID]time.Time{}
 	k.life, k.exit = context.WithCancel(context.Background())
 	// Some die while they start or catch up.
 	if r := k.dice("start"); time.Since(w.began) > time.Second && r.IntN(4) == 0 {

@@ -22,6 +22,7 @@ func (w *world) judge() {
 	for _, r := range w.audience.readers {
 		r.judge()
 	}
+	w.judgeTidiness()
 }
 
 // checkEnvelope reports whether the event is authorized, and has the id that its message always has.
@@ -138,10 +139,10 @@ func (w *world) mayLag(n *node, overtaken time.Time) bool {
 	return m.dropped || m.unseen || anyBetween(m.unsettled, m.at, overtaken) ||
 		anyBetween(w.model.timeouts[m.Channel], m.at, overtaken) ||
 		w.discord.accessTo(m.Channel).had(m.at, overtaken, hidden) || // it was read once it could be
-		w.editFoundAfterItsGap(n) || w.awaitedOpener(n)
+		w.editFoundAfterItsGap(n) || w.editedOnDeadLink(n, overtaken) || w.awaitedOpener(n)
 }
 
-// replied checks a message of the bot as it appears. The replies to a question must be the parts of one text, in order.
+// replied checks a part of a reply as it appears. The replies to a question must be the parts of one text, in order.
 func (w *world) replied(m *said) {
 	p, err := parsePart(m.Text)
 	question := w.discord.find(p.question)
@@ -149,8 +150,13 @@ func (w *world) replied(m *said) {
 		w.breach("destination: the bot wrote what no agent said: %.40q", m.Text)
 		return
 	}
-	if m.Channel != question.Channel || m.Reference.Message != question.ID {
-		w.breach("destination: the reply to %s in %s went to %s in %s", question.ID, question.Channel, m.Reference.Message, m.Channel)
+	if m.Channel != question.Channel || m.sent.out.Answers != question.ID {
+		w.breach("destination: the reply to %s in %s went to %s in %s", question.ID, question.Channel, m.sent.out.Answers, m.Channel)
+	}
+	if files := m.sent.enclosure().Files; p.index < p.parts-1 && len(files) > 0 || p.index == p.parts-1 && !sameFiles(files, w.replyFiles(question)) {
+		w.breach("false receipt: part %d of the reply to %s has the wrong files", p.index, question.ID)
+	} else if len(files) > 0 {
+		w.count("reply with files")
 	}
 	earlier := question.replies
 	question.replies = append(earlier, m)

@@ -99,7 +99,7 @@ func (r *reader) open(notice protocol.Notice, first *node) {
 	}
 	r.backlog, r.liveFrom = r.asked, time.Now()
 	if notice.Left > 0 {
-		r.hour = time.Now().Add(-time.Hour + r.clockError())
+		r.hour = time.Now().Add(-time.Hour + r.w.clockError())
 		r.w.count("channel told of older events")
 	}
 	unanswered := 0
@@ -117,9 +117,6 @@ func (r *reader) open(notice protocol.Notice, first *node) {
 	}
 }
 
-// clockError is how far apart two readings of a worker's clock may be for one instant. Discord tells whole seconds.
-func (r *reader) clockError() time.Duration { return 2*r.w.audience.worstClock + 5*time.Second }
-
 func (r *reader) hearLoss(notice protocol.Notice) {
 	w := r.w
 	r.lastGap = time.Now()
@@ -128,9 +125,9 @@ func (r *reader) hearLoss(notice protocol.Notice) {
 		return
 	}
 	r.rewound = true
-	r.liveFrom, r.hour = time.Now().Add(r.clockError()), r.opened.Add(-time.Hour+r.clockError())
+	r.liveFrom, r.hour = time.Now().Add(r.w.clockError()), r.opened.Add(-time.Hour+r.w.clockError())
 	if !w.head().reaches(r.at) && r.server.store == w.store {
-		r.restored = w.model.restores[len(w.model.restores)-1].Add(-r.clockError())
+		r.restored = w.model.restores[len(w.model.restores)-1].Add(-r.w.clockError())
 		w.count("restore under a channel")
 	}
 }

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -11,6 +12,14 @@ import (
 )
 
 const restLatency = 120 * time.Millisecond
+
+// changes are the first words of the labels of the calls that alter a message.
+var changes = []string{"Edit", "Delete", "React", "Unreact", "AnswerClick"}
+
+func verb(label string) string {
+	word, _, _ := strings.Cut(label, " ")
+	return word
+}
 
 // api is a process's way to Discord.
 type api struct{ *process }
@@ -55,6 +64,9 @@ func requestIn[T any](
 		case n < 8 && sending && d.refusal(channel, needs) == nil:
 			effect(d)
 			w.count("send failed after its effect")
+		case n < 7 && slices.Contains(changes, verb(label)) && d.refusal(channel, needs) == nil:
+			effect(d)
+			w.count("change failed after its effect")
 		}
 		w.note("%s fails: %v", label, fault)
 		return fault
@@ -80,7 +92,21 @@ func lookUp[T any](ctx context.Context, k api, channel message.ID, needs level, 
 }
 
 func (k api) Send(ctx context.Context, out message.Outgoing) (message.ID, error) {
-	return requestIn(ctx, k, out.Channel, open, "Send to "+out.Answers.String(), func(d *discord) message.ID { return d.post(out) })
+	by, _ := ctx.Value(utteranceKey{}).(utterance)
+	label := "Send to " + cmp.Or(out.Answers, out.Channel).String()
+	if by.speech != nil {
+		label += " " + by.key
+	}
+	// It is the reference that needs the permission to read history.
+	needs := pastless
+	if out.Answers != 0 {
+		needs = open
+	}
+	id, err := requestIn(ctx, k, out.Channel, needs, label, func(d *discord) message.ID { return d.post(k.process, out, by) })
+	if err != nil && by.speech != nil && message.FaultOf(err).Kind == message.Refused {
+		k.w.locked(func() { by.refused = true })
+	}
+	return id, err
 }
 
 func (k api) After(ctx context.Context, channel, after message.ID) ([]message.Message, error) {
@@ -109,7 +135,10 @@ func (k api) Venue(ctx context.Context, channel message.ID) (message.Venue, erro
 }
 
 func (k api) Message(ctx context.Context, channel, id message.ID) (message.Message, error) {
-	page, err := lookUp(ctx, k, channel, open, "Message "+id.String(), func(d *discord) []message.Message { return d.history(channel, id-1) })
+	page, err := lookUp(ctx, k, channel, open, "Message "+id.String(), func(d *discord) []message.Message {
+		d.fetched(id)
+		return d.history(channel, id-1)
+	})
 	switch {
 	case err != nil:
 		return message.Message{}, err
@@ -126,8 +155,11 @@ func (k api) Download(ctx context.Context, file message.Attachment, _, length in
 	})
 }
 
-func (k api) Direct(ctx context.Context, _ message.ID) (message.Channel, error) {
+func (k api) Direct(ctx context.Context, person message.ID) (message.Channel, error) {
 	return request(ctx, k, "Direct", func(d *discord) message.Channel {
+		if person != authorID {
+			d.w.breach("destination: the bot opened a DM with %s", person)
+		}
 		dm := message.Channel{ID: dmID}
 		for _, m := range d.messages {
 			if m.Channel == dmID {

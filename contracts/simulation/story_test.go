@@ -28,6 +28,7 @@ func (w *world) play() {
 	for range steps {
 		w.locked(w.step)
 		w.locked(w.followUp)
+		w.locked(w.speakUp)
 		w.locked(w.maybeFillDisk)
 		w.locked(w.upset)
 		time.Sleep(upTo(w.story, pick(w.story, 20*time.Millisecond, 20*time.Millisecond, time.Second, 20*time.Second, 4*time.Minute)))
@@ -87,7 +88,7 @@ func (w *world) step() {
 			k.die("crash while idle")
 		}
 	case n < 71:
-		w.backup = w.store.Clone()
+		w.backup, w.model.backedUp = w.store.Clone(), time.Now()
 		w.note("backup")
 	case n < 74:
 		w.restore(length)
@@ -130,6 +131,7 @@ func (w *world) restore(downtime time.Duration) {
 	if w.backup != nil {
 		w.store = w.backup.Clone()
 		w.model.restores = append(w.model.restores, time.Now())
+		w.model.backups = append(w.model.backups, w.model.backedUp)
 		w.count("restore")
 	}
 }

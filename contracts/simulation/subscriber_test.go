@@ -213,6 +213,7 @@ func (s *subscriber) take(n *node, late bool) {
 		s.heard = append(s.heard, receipt{n, time.Now(), late})
 		s.w.count("event delivered")
 	}
+	s.w.work(n.ID, n.said)
 	if r := s.w.dice("agent " + n.ID); r.IntN(2) == 0 {
 		s.w.answer(n.ID, n.said, r)
 	}

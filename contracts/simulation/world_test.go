@@ -69,6 +69,7 @@ type world struct {
 	clocks        [2]machineClock
 	subscribers   []*subscriber
 	audience      audience
+	speeches      []*speech
 	model         model
 	final         *node // the head of the log once all has settled
 
@@ -108,6 +109,7 @@ func newWorld(seed uint64, traced bool) *world {
 	w.note("settings: look-back %s, retention %s, retry window %s, ttl %s, echoes %t, mentions by %v",
 		w.lookBack, w.keep, w.retryWindow, w.ttl, w.echoes, w.scope.MentionAuthors)
 	w.chooseFeatures()
+	w.chooseSpeech()
 	return w
 }
 
