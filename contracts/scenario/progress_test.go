@@ -108,6 +108,17 @@ func TestProgressOutlastsDiscordsRefusalsWithoutALoop(t *testing.T) {
 	})
 }
 
+func TestAProgressMessageThatTheReplyHasOvertakenIsNotSent(t *testing.T) {
+	runParlour(t, func(p *parlour) {
+		p.fail("send", &message.Fault{Kind: message.RateLimited, Wait: time.Second})
+		go p.progress("begun", tool.Pending)
+		pass(500 * time.Millisecond)
+		p.finish(tool.Sent)
+		pass(time.Hour)
+		assert.Equal(p, []string{"done"}, p.shows())
+	})
+}
+
 func TestAProgressMessageGoesOnceTheReplyIsSent(t *testing.T) {
 	uncertain := &message.Fault{Kind: message.Uncertain}
 	for name, story := range map[string]func(p *parlour){

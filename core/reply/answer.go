@@ -105,7 +105,7 @@ func (c *call) advance(ctx context.Context) (more bool, err error) {
 func (c *call) claim(ctx context.Context, deadline time.Time) (claimed bool, err error) {
 	err = c.update(ctx, func(e *Entry) error {
 		switch part := e.next(); {
-		case part == nil, part.State == Pending && e.Ask.Outcome != "":
+		case part == nil, part.State == Pending && e.moot():
 			return errUnchanged
 		case e.released() && !c.mayRetry:
 			return releasedEarly()

@@ -20,6 +20,10 @@ func (e Entry) fixed() bool {
 	return e.Ask.Outcome != "" || slices.ContainsFunc(e.Parts, func(p Part) bool { return p.State != Pending })
 }
 
+// moot reports whether what has not left must stay: the ask has ended, or the progress message has been tidied up
+// before it was sent, so that nobody would delete it.
+func (e Entry) moot() bool { return e.Ask.Outcome != "" || e.Kind == tool.Progress && e.Due.IsZero() }
+
 // next returns the first part that is not sent, which holds back all later ones, or nil.
 func (e Entry) next() *Part {
 	if i := slices.IndexFunc(e.Parts, func(p Part) bool { return p.State != Sent }); i >= 0 {
