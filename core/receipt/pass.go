@@ -22,11 +22,6 @@ const (
 
 // pass brings the items up to date with the store, and decides on their signs.
 func (s *service) pass(ctx context.Context) error {
-	if !s.loaded {
-		if err := s.load(ctx); err != nil {
-			return err
-		}
-	}
 	// The news is taken first, so that the log is sure to hold its events. It is used even if that read fails.
 	news, first := s.News.take(), s.read == 0
 	if err := errors.Join(s.readLog(ctx), s.apply(ctx, news)); err != nil {

@@ -79,12 +79,7 @@ type service struct {
 func Run(ctx context.Context, config Config) {
 	s := &service{Config: config, started: config.Clock.Now(), refused: map[inbox.Reason]refusal{}}
 	for failures := 0; ctx.Err() == nil; {
-		stirred, grown := s.News.stirred.Next(), s.Log.Grown()
-		err := s.pass(ctx)
-		if err == nil {
-			err = s.work(ctx, stirred, grown)
-		}
-		if err == nil {
+		if err := s.round(ctx); err == nil {
 			failures = 0
 		} else if ctx.Err() == nil {
 			failures++
@@ -96,6 +91,20 @@ func Run(ctx context.Context, config Config) {
 	ctx, cancel := clock.WithTimeout(context.WithoutCancel(ctx), s.Clock, time.Second)
 	defer cancel()
 	_ = s.save(ctx)
+}
+
+// round is one pass, and the requests up to the next.
+func (s *service) round(ctx context.Context) error {
+	if !s.loaded {
+		if err := s.load(ctx); err != nil {
+			return err
+		}
+	}
+	stirred, grown := s.News.stirred.Next(), s.Log.Grown()
+	if err := s.pass(ctx); err != nil {
+		return err
+	}
+	return s.work(ctx, stirred, grown)
 }
 
 // work makes requests at their pace, and returns when the next pass is due. With nothing to do it sets no timer.
