@@ -1,6 +1,6 @@
 // Package simulation drives the real worker, alone or two on a shared store, through seeded histories of
 // messages, faults, freezes and crashes on a fake clock, and checks each against the four promises.
-// It holds only tests.
+// Its agent replies, posts, asks and notifies, and its people click. It holds only tests.
 //
 // A failure names its seed. To replay that history with a trace:
 //

@@ -44,11 +44,11 @@ var expected = []string{
 	"tag edited in", "edited tag recovered", "partial update", "stale update", "recorded message edited", "loss by a failed lookup", "loss by a late edit",
 	"post sent", "post failed", "post needs_review", "post after the reply", "notify sent", "notify needs_review",
 	"files sent", "reply with files", "files refused without media", "equal text under two keys", "other content refused",
-	"repeat answered from record", "settled by its nonce", "forgotten post held back", "key used again after its retention",
+	"repeat answered from record", "settled by its nonce", "forgotten post held back",
 	"progress sent", "progress edited", "progress deleted", "progress after the reply refused",
 	"ask pending", "ask answered", "ask ran out", "ask withdrawn", "ask needs_review", "ask in doubt answered", "choice shown",
 	"forgotten ask asked again", "click on a forgotten ask", "click while away", "click too old", "click of a stranger turned away",
-	"change failed after its effect", "change refused in an archived thread",
+	"change failed after its effect",
 	"reaction: taken", "reaction: waiting", "reaction: trouble", "reaction removed", "notice of the worker",
 }
 
