@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -96,10 +97,22 @@ func parseFiles(argument borrowed) (files []fileArgument, size int64, err error)
 	return files, size, nil
 }
 
+// dataURL matches what a browser or a screenshot tool puts before base64.
+var dataURL = regexp.MustCompile(`^\s*data:[^,]*;base64,`)
+
 // tidy reports whether the file has exactly one source. It fills in the name, and takes base64 as tools print it:
-// wrapped or not, padded or not, in either alphabet.
+// wrapped or not, padded or not, in either alphabet, bare or as a data URL.
 func (f *fileArgument) tidy() bool {
-	if len(slices.DeleteFunc([]*string{f.Text, f.Base64, f.Path}, func(source *string) bool { return source == nil })) != 1 {
+	// Some models fill in every member of a schema, and leave those empty that they do not mean.
+	all := []**string{&f.Text, &f.Base64, &f.Path}
+	if slices.ContainsFunc(all, func(source **string) bool { return *source != nil && **source != "" }) {
+		for _, source := range all {
+			if *source != nil && **source == "" {
+				*source = nil
+			}
+		}
+	}
+	if len(slices.DeleteFunc(all, func(source **string) bool { return *source == nil })) != 1 {
 		return false
 	}
 	if f.Path != nil && f.Name == "" {
@@ -108,7 +121,8 @@ func (f *fileArgument) tidy() bool {
 		}
 	}
 	if f.Base64 != nil {
-		*f.Base64 = strings.TrimRight(strings.Map(standardBase64, *f.Base64), "=")
+		bare := strings.TrimPrefix(*f.Base64, dataURL.FindString(*f.Base64))
+		*f.Base64 = strings.TrimRight(strings.Map(standardBase64, bare), "=")
 	}
 	return true
 }

@@ -128,6 +128,17 @@ func TestFilesArriveByteForByte(t *testing.T) {
 	assert.Zero(t, s.say(t, "events_dm_reply", `{"event_id":"dm","files":[{"path":"out/most"}]}`))
 }
 
+func TestFilesAreTakenAsModelsWriteThem(t *testing.T) {
+	s := startSpeaker(t, tool.Policy{Features: feature.Media}, false)
+	require.Zero(t, s.say(t, "events_dm_reply", `{"event_id":"dm","files":[{"name":"d","base64":"data:text/plain;charset=utf-8;base64,aGk="},
+		{"name":"t","text":"hi","base64":"","path":""},{"name":"","text":"","base64":"","path":"out/a.log"}]}`))
+	assert.Equal(t, []message.File{
+		{Name: "d", Data: []byte("hi")}, {Name: "t", Data: []byte("hi")}, {Name: "a.log", Data: []byte("log")},
+	}, s.said[0].Files)
+	notBase64 := `{"event_id":"dm","files":[{"name":"d","base64":"data:text/plain,hi"}]}`
+	assert.Equal(t, tool.ValidationFailed, s.say(t, "events_dm_reply", notBase64).Code)
+}
+
 func TestBadFilesSendNothing(t *testing.T) {
 	s := startSpeaker(t, tool.Policy{Features: feature.All()}, false)
 	for files, cause := range map[string]string{
