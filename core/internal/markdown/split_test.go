@@ -39,6 +39,8 @@ func TestTextIsCutAtTheBestLatePlace(t *testing.T) {
 		"bold":                           {words(1980), "**never run this on the live store**"},
 		"a spoiler":                      {words(1980), "||a spoiler of six short words||"},
 		"a heading":                      {words(1980) + "\n", "# Title\n\nand its text goes on"},
+		"a bold line as a heading":       {words(1900) + "\n\n", "**Next steps**\n\n- " + words(200)},
+		"a heading of the fourth level":  {words(1900) + "\n\n", "#### Next steps\n\n- " + words(200)},
 		"a list's item and its children": {"- " + words(1700) + "\n", "- b\n  - c\n  - " + words(400)},
 		"no quote is made":               {words(1995), "abc > d e f"},
 	} {

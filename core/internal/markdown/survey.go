@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -120,9 +121,20 @@ func (s *surveyed) markLine(l *line, end int) {
 	if l.quote == ">>> " {
 		s.allQuoted = min(s.allQuoted, l.start)
 	}
-	if strings.HasPrefix(l.size, "#") {
-		s.mark(l.body, s.skipSpace(end), strands)
+	if strings.HasPrefix(l.size, "#") || s.isTitle(l, end) {
+		s.mark(l.start+1, s.skipSpace(end), strands)
 	}
+}
+
+// titlePattern matches what agents write as a heading, though Discord has none such: a short line that is
+// all bold, or one of the fourth level and below.
+var titlePattern = regexp.MustCompile(`^(?:\*\*[^*]{1,80}\*\*:?|#{4,6} .{1,80})\s*$`)
+
+// isTitle takes only a line that begins a paragraph, so that a run of bold lines can still be cut.
+func (s *surveyed) isTitle(l *line, end int) bool {
+	before := s.text[:l.start]
+	begins := before == "" || strings.HasSuffix(before, "\n\n") || strings.HasSuffix(before, "\n\r\n")
+	return begins && !s.places[l.start].in.isCode() && titlePattern.MatchString(s.text[l.start:end])
 }
 
 func (s *surveyed) markCharacters() {

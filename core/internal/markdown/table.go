@@ -139,7 +139,7 @@ func plain(cell string) string {
 		hide(at, at+1)
 	}
 	for _, span := range m.spans {
-		if span.kind != link && cell[span.start] != '~' {
+		if span.kind != link && cell[span.start] != '~' && !isLiteral(cell, span) {
 			hide(span.start, span.body.start)
 			hide(span.body.end, span.end)
 		}
@@ -153,6 +153,14 @@ func plain(cell string) string {
 	// A space of no width keeps backticks from ending the block.
 	text := strings.ReplaceAll(strings.TrimSpace(string(shown)), "\t", " ")
 	return strings.ReplaceAll(text, "``", "`\u200b`\u200b")
+}
+
+// isLiteral reports whether what reads as emphasis is likely part of a name or a formula, as in __init__, 2*3*4
+// or *.go,*.ts. Without its markers it would say something else.
+func isLiteral(cell string, s span) bool {
+	joins := func(at int) bool { return at < len(cell) && (isWord(rune(cell[at])) || cell[at] == '/') }
+	return s.kind == emphasis && (strings.HasPrefix(cell[s.start:], "__") || joins(s.start-1) && joins(s.end) ||
+		strings.HasPrefix(cell[s.end:], ".") && joins(s.end+1))
 }
 
 // draw gives up once it has written more than limit bytes.

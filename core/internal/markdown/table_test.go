@@ -25,6 +25,15 @@ func TestATableIsDrawnInACodeBlock(t *testing.T) {
 	}
 }
 
+func TestACellKeepsMarkersThatArePartOfItsText(t *testing.T) {
+	for _, cell := range []string{"__init__.py", "__main__", "2*3*4", "*.go,*.ts", "a/**/b c/**/d"} {
+		assert.Equal(t, cell, plain(cell))
+	}
+	for cell, want := range map[string]string{"**5**ms": "5ms", "**done**.": "done.", "_a_ ***b***": "a b", "`a`.b": "a.b"} {
+		assert.Equal(t, want, plain(cell))
+	}
+}
+
 func TestWhatIsNoTableOrIsCodeStays(t *testing.T) {
 	const table = "|a|b|\n|-|-|\n|1|2|\n"
 	for _, text := range []string{
