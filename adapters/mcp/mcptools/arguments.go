@@ -55,6 +55,10 @@ func pick[R any](fields map[string]borrowed, names ...string) (request R, err er
 		return request, err
 	}
 	if request, err = protocol.Decode[R](text); err != nil {
+		// Of a wrong item, encoding/json names only the array, which would read "choices must be a string".
+		if choices := picked["choices"]; choices != nil && json.Unmarshal(choices, new([]string)) != nil {
+			return request, tool.Refuse(tool.ValidationFailed, "choices must be an array of strings")
+		}
 		return request, tool.Refuse(tool.ValidationFailed, "%v", err)
 	}
 	return request, nil

@@ -116,6 +116,14 @@ func TestEachToolPassesOnItsOwnArgumentsOnBothSurfaces(t *testing.T) {
 	}
 }
 
+func TestWrongChoicesAreToldWhatTheyShouldBe(t *testing.T) {
+	s := startSpeaker(t, tool.Policy{Features: feature.Ask}, false)
+	for _, choices := range []string{`"a,b"`, `[1,2]`, `[{"label":"a"},{"label":"b"}]`} {
+		refusal := s.say(t, "events_message_ask", `{"key":"k","content":"q","choices":`+choices+`}`)
+		assert.Equal(t, "choices must be an array of strings", refusal.Message, choices)
+	}
+}
+
 func TestFilesArriveByteForByte(t *testing.T) {
 	s := startSpeaker(t, tool.Policy{Features: feature.Media}, false)
 	require.Zero(t, s.say(t, "events_dm_reply", `{"event_id":"dm","files":[{"name":"t","text":"é\r\n\u0000"},{"name":"e","text":""},
