@@ -165,7 +165,9 @@ func TestReceiptsFollowWhatAnotherWorkerDoes(t *testing.T) {
 		// After the hour only the gateway tells.
 		pass(2 * time.Hour)
 		p.reply(standby, b)
-		p.dispatch(message.Message{Channel: dmID, Author: message.Author{ID: botID}, Reference: &message.Reference{Message: b.ID}})
+		p.dispatch(message.Message{
+			Channel: dmID, Author: message.Author{ID: botID}, Reference: &message.Reference{Message: b.ID}, Nonce: "n",
+		})
 		p.shows(aMoment, "-", b)
 
 		c := p.dm("c")

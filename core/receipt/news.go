@@ -70,9 +70,10 @@ func (n *News) Settled(e reply.Entry) {
 	})
 }
 
-// Echoed takes a message of the bot from the gateway. One with a reference is a reply, perhaps of another worker.
+// Echoed takes a message of the bot from the gateway. One with a reference and a nonce is a reply, perhaps of another
+// worker. Discord may give a reference to the private answer to a click too, but that has no nonce.
 func (n *News) Echoed(m message.Message) {
-	if m.Reference == nil {
+	if m.Reference == nil || m.Nonce == "" {
 		return
 	}
 	n.add(func(d *digest) {

@@ -14,7 +14,6 @@ import (
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/document"
 	"github.com/earshot-mcp/earshot/core/event"
-	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/internal/random"
 	"github.com/earshot-mcp/earshot/core/message"
@@ -152,11 +151,6 @@ func (c Config) withDefaults() Config {
 		c.Explain = func(err error) error { return err }
 	}
 	return c
-}
-
-// tidies reports whether the worker may have messages to edit or delete.
-func (c Config) tidies() bool {
-	return c.Scope.Features&(feature.Ask|feature.Updates) != 0 && !c.Policy.Preview
 }
 
 // Server serves a worker to its clients until ctx ends. One that returns sooner stops the worker.

@@ -74,7 +74,7 @@ func Open(ctx context.Context, config Config) (*Worker, error) {
 		return nil, err
 	}
 	w.tracker = report.NewTracker(config.Store, config.Clock, config.Logger)
-	w.assembleReplies()
+	w.assembleReplies(w.tidies(ctx))
 	w.assembleDelivery(unsealed)
 	return w, nil
 }
@@ -111,7 +111,22 @@ func (w *Worker) openIntake(ctx context.Context) (err error) {
 	return err
 }
 
-func (w *Worker) assembleReplies() {
+// tidies reports whether the worker may have messages to edit or delete. Those of a feature that has since been
+// turned off count too: an ask would keep its buttons, and cleanup would never remove it.
+func (w *Worker) tidies(ctx context.Context) bool {
+	c := w.config
+	keyed, ok := c.Store.(reply.KeyedStore)
+	switch {
+	case !ok || c.Policy.Preview:
+		return false
+	case c.Scope.Features&(feature.Ask|feature.Updates) != 0:
+		return true
+	}
+	left, err := keyed.DueEntries(ctx, 1)
+	return len(left) > 0 || err != nil // the tender asks again, and reports a store that still fails
+}
+
+func (w *Worker) assembleReplies(tidies bool) {
 	c := w.config
 	replies := reply.Config{
 		Store: w.store.ledgerStore(), Sender: c.Discord, History: c.Discord, Clock: c.Clock, DiscordClock: c.Discord,
@@ -121,7 +136,7 @@ func (w *Worker) assembleReplies() {
 	if w.sharing != nil {
 		replies.Alive = w.sharing.member.Alive
 	}
-	if c.tidies() {
+	if tidies {
 		replies.Editor, replies.Clicks, replies.Author, replies.Random = c.Discord, c.Discord, c.Scope.Author, c.Random
 	}
 	w.ledger = reply.NewLedger(replies)
