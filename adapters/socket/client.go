@@ -119,15 +119,20 @@ func tooOld(purpose string) error {
 	return refusal
 }
 
-func call[R, Q any](ctx context.Context, c *Client, route string, request Q) (R, error) {
+func call[R, Q any](ctx context.Context, c *Client, route string, request Q) (result R, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return result[R](open(ctx, c, route, request))
+	body, err := protocol.Encode(request)
+	if err != nil {
+		return result, err
+	}
+	return fetch[R](ctx, c, route, "application/json", body)
 }
 
-func result[R any](response *http.Response, failed error) (value R, err error) {
-	if failed != nil {
-		return value, failed
+func fetch[R any](ctx context.Context, c *Client, route, contentType string, body ...[]byte) (value R, err error) {
+	response, err := c.post(ctx, route, contentType, body...)
+	if err != nil {
+		return value, err
 	}
 	defer response.Body.Close()
 	if err := json.NewDecoder(response.Body).Decode(&value); err != nil {

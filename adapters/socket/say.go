@@ -48,7 +48,7 @@ func (c *Client) Say(ctx context.Context, request tool.SayRequest) (tool.Receipt
 	upload := message.Outgoing{With: &message.Enclosure{Files: request.Files}}.UploadTime()
 	ctx, cancel := context.WithTimeout(ctx, callTimeout+upload)
 	defer cancel()
-	receipt, err := result[tool.Receipt](c.post(ctx, routeSay, "application/octet-stream", body...))
+	receipt, err := fetch[tool.Receipt](ctx, c, routeSay, "application/octet-stream", body...)
 	if errors.As(err, new(noRouteError)) {
 		return receipt, tooOld("to send anything but a reply of text, so nothing was sent")
 	}
