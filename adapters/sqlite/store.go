@@ -52,6 +52,9 @@ func UpgradeDue(ctx context.Context, path string) (bool, error) {
 	if _, err := os.Stat(path + "-wal"); err != nil {
 		return false, nil //nolint:nilerr // an open store has that file
 	}
+	if err := CheckLog(path); err != nil { // even a reader deletes the log of an empty file
+		return false, err
+	}
 	migrations, err := storeMigrations.ReadDir(storeKind.folder)
 	if err != nil {
 		return false, err
