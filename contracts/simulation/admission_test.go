@@ -183,7 +183,11 @@ func (w *world) evident(m *said, f form) bool {
 
 // awaitedOpener reports whether an entry is talk that came live while the gateway still owed what opens its thread.
 func (w *world) awaitedOpener(n *node) bool {
-	return n.trigger == inbox.ByThread && !slices.ContainsFunc(w.openers(n, n.said), func(o *node) bool {
-		return o.said.latest(o) < n.said.ID && (o.at.Before(n.said.at) || !w.mayLag(o, o.at))
-	})
+	// The question recurs for each opener, which without a memory takes time exponential in a thread's length.
+	if n.awaited == nil {
+		n.awaited = new(n.trigger == inbox.ByThread && !slices.ContainsFunc(w.openers(n, n.said), func(o *node) bool {
+			return o.said.latest(o) < n.said.ID && (o.at.Before(n.said.at) || !w.mayLag(o, o.at))
+		}))
+	}
+	return *n.awaited
 }

@@ -32,7 +32,8 @@ type node struct {
 	pruned time.Time // when cleanup first removed it
 
 	trigger     inbox.Trigger
-	fromHistory bool // history had shown its message as one that counts
+	awaited     *bool // see awaitedOpener
+	fromHistory bool  // history had shown its message as one that counts
 }
 
 func newModel(store *memstore.Store) model {
