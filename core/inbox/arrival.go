@@ -3,6 +3,7 @@ package inbox
 import (
 	"context"
 
+	"github.com/earshot-mcp/earshot/core/event"
 	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/message"
 )
@@ -76,10 +77,30 @@ func (in *Inbox) reportLate(ctx context.Context, candidates []candidate) ([]cand
 			kept = append(kept, c)
 			continue
 		}
-		if err := in.Gap(ctx, c.event.Name); err != nil {
+		if err := in.reportLost(ctx, c, "an edit came too late to count"); err != nil {
 			return nil, err
 		}
-		in.config.Logger.Warn("gap recorded", "message", c.ID, "channel", c.Channel, "reason", "an edit came too late to count")
 	}
 	return kept, nil
+}
+
+// reportTooOld records a gap for each live edit that the age floor has refused. A new message needs none
+// here, since the next pass reads it and reports it.
+func (in *Inbox) reportTooOld(ctx context.Context, candidates []candidate, outcomes []event.Outcome) error {
+	for i, outcome := range outcomes {
+		if c := candidates[i]; outcome == event.TooOld && c.Edit {
+			if err := in.reportLost(ctx, c, "an edited message is older than events that cleanup has removed"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (in *Inbox) reportLost(ctx context.Context, c candidate, why string) error {
+	if err := in.Gap(ctx, c.event.Name); err != nil {
+		return err
+	}
+	in.config.Logger.Warn("gap recorded", "message", c.ID, "channel", c.Channel, "reason", why)
+	return nil
 }

@@ -121,6 +121,9 @@ func (in *Inbox) keep(ctx context.Context, candidates []candidate, fromHistory b
 	}
 	for len(candidates) > 0 {
 		outcomes, err := in.commit(ctx, candidates)
+		if err == nil && !fromHistory {
+			err = in.reportTooOld(ctx, candidates, outcomes)
+		}
 		if err != nil {
 			return false, err
 		}

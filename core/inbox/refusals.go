@@ -38,9 +38,10 @@ func (in *Inbox) refuse(m message.Message, reason Reason) {
 // Chatter reports whether the message was never meant for the bot. A guild has much of that.
 func (r Reason) Chatter() bool { return r == NotMentioned || r == OtherGuild }
 
-// outlastsEdits reports whether the reason has nothing to do with the message's wording.
+// outlastsEdits reports whether the reason has nothing to do with the message's wording. TooOld is left out
+// because it owes a gap, which a store that failed just then would never get.
 func (r Reason) outlastsEdits() bool {
-	return slices.Contains([]Reason{GuestRate, GuestShare, GuestsShare, TooOld, Overtaken, NoSubscriber}, r)
+	return slices.Contains([]Reason{GuestRate, GuestShare, GuestsShare, Overtaken, NoSubscriber}, r)
 }
 
 // of returns why a message was refused, if that is still remembered.
