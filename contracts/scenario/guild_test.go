@@ -4,12 +4,13 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
-const tag = "<@10> "
+const tag, strangersDM = "<@10> ", 49
 
 // guild is a small Discord: the author's DM and one guild.
 type guild struct {
@@ -23,6 +24,7 @@ type guild struct {
 	requests    int
 	lookups     int // of one message, or of a venue
 	lookupFault error
+	placeFaults atomic.Int64  // how many of the next calls of Place fail
 	ahead       time.Duration // how wrong Now is, for as long as the count of requests stays at aheadAt
 	aheadAt     int
 }
@@ -88,7 +90,10 @@ func (g *guild) Latest(context.Context, message.ID, int) ([]message.Message, err
 }
 
 func (g *guild) Place(_ context.Context, channel message.ID) (message.Place, error) {
-	if channel == dmID {
+	if g.placeFaults.Add(-1) >= 0 {
+		return message.Place{}, badGateway
+	}
+	if channel == dmID || channel == strangersDM {
 		return message.Place{Kind: message.Direct}, nil
 	}
 	return message.Place{Kind: message.InGuild, Guild: guildID}, nil

@@ -37,6 +37,7 @@ type intake struct {
 	capacity int
 	lookBack time.Duration
 	scope    inbox.Scope
+	clock    freezer // backfill's
 	wanted   func(context.Context, string) (time.Time, error)
 
 	log     *event.Log
@@ -70,7 +71,7 @@ func (in *intake) start() {
 		Fetcher: in, Venues: in, Documents: in.store,
 	})
 	require.NoError(in, err)
-	in.history, err = backfill.Open(ctx, backfill.Config{Scope: in.scope, Inbox: in.inbox, Store: in.store, Discord: in, Clock: now, LookBack: in.lookBack})
+	in.history, err = backfill.Open(ctx, backfill.Config{Scope: in.scope, Inbox: in.inbox, Store: in.store, Discord: in, Clock: &in.clock, LookBack: in.lookBack})
 	require.NoError(in, err)
 
 	var running sync.WaitGroup

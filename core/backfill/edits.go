@@ -88,16 +88,25 @@ func (p *pass) editedAfter() message.ID {
 	return max(message.IDBefore(p.editsHeardUntil().Add(-editWindow)), message.ID(p.start.Load()))
 }
 
+// search is one reading of a conversation for edits.
+type search struct {
+	session int
+	until   message.ID // it has seen the edits before this
+}
+
 // recoverEdits finds what was edited during an outage in a conversation that has a message young enough.
 // Once is enough for a session that keeps its link, however often another conversation fails the pass.
 func (p *pass) recoverEdits(ctx context.Context, c conversation, mark message.ID, since moment) error {
-	done := since.linked && p.reread[c.id] == since.session
-	if !since.outage || done || c.forum || min(c.last, mark) <= p.editedAfter() {
+	if !since.outage || c.forum || min(c.last, mark) <= p.editedAfter() {
+		return nil
+	}
+	if earlier := p.reread[c.id]; since.linked && earlier.session == since.session {
+		p.searched = min(p.searched, earlier.until) // the link may have died unnoticed since
 		return nil
 	}
 	err := p.readEdits(ctx, c, p.editedAfter(), mark)
 	if err == nil && since.linked {
-		p.reread[c.id] = since.session
+		p.reread[c.id] = search{since.session, message.IDBefore(p.began.Add(-slack))}
 	}
 	return err
 }

@@ -66,7 +66,10 @@ func (g *gate) now() moment {
 	defer g.lock()()
 	m := moment{session: g.session, outage: g.behind || !g.linked, behind: g.behind, linked: g.linked}
 	for _, h := range g.held {
-		m.waiting = append(m.waiting, h.channel)
+		// A conversation of unknown place may be a stranger's DM, which must not be read as the guild's.
+		if slices.ContainsFunc(h.messages, func(a inbox.Arrival) bool { return a.Place.Kind != 0 }) {
+			m.waiting = append(m.waiting, h.channel)
+		}
 	}
 	return m
 }

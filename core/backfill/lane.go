@@ -10,7 +10,13 @@ import (
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
-const period = 5 * time.Minute
+const (
+	period = 5 * time.Minute
+	// beat is the step in which a lane counts the time that it has run. A freeze of any length counts as one.
+	beat = 20 * time.Second
+	// noticeTime is how long a worker must run to notice a dead link, and some beats for those that it slept through.
+	noticeTime = editDelay + 2*beat
+)
 
 // lane reads the history of one scope, a pass at a time.
 type lane struct {
@@ -25,7 +31,10 @@ type lane struct {
 	closed  map[message.ID]time.Time // since when conversations that still have a mark are closed to the bot
 	direct  message.Channel          // the DM, once known
 	start   atomic.Uint64            // the id up to which edits are ignored; see [lane.loadStart]
-	reread  map[message.ID]int       // the session for which an incomplete pass has recovered a conversation's edits
+	reread  map[message.ID]search    // the conversations whose edits an incomplete pass has recovered
+
+	directID atomic.Uint64 // of the DM, from its mark or from Discord; zero until then
+	watched  time.Duration // how long the worker has run since the last complete pass, until that is enough
 }
 
 func (l *lane) begin(ctx context.Context) error {
@@ -38,7 +47,35 @@ func (l *lane) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, mark := range marks {
+		if l.place.Kind == message.Direct && mark.Conversation != 0 {
+			l.directID.Store(uint64(mark.Conversation))
+		}
+	}
 	return l.loadStart(ctx, marks)
+}
+
+// rest waits until a pass is due or needed, or ctx ends.
+func (l *lane) rest(ctx context.Context, wait time.Duration, needed <-chan struct{}) {
+	due, stop := clock.After(l.Clock, wait)
+	defer stop()
+	for resting := true; resting; {
+		var beaten <-chan struct{}
+		stopBeat := func() bool { return false }
+		if l.watched < noticeTime {
+			beaten, stopBeat = clock.After(l.Clock, beat)
+		}
+		resting = false
+		select {
+		case <-beaten:
+			l.watched += beat
+			resting = true
+		case <-due:
+		case <-needed:
+		case <-ctx.Done():
+		}
+		stopBeat()
+	}
 }
 
 func (l *lane) run(ctx context.Context) error {
@@ -47,13 +84,7 @@ func (l *lane) run(ctx context.Context) error {
 		wait = 0
 	}
 	for failures := 0; ; {
-		passed, stop := clock.After(l.Clock, wait)
-		select {
-		case <-passed:
-		case <-needed:
-		case <-ctx.Done():
-		}
-		if stop(); ctx.Err() != nil {
+		if l.rest(ctx, wait, needed); ctx.Err() != nil {
 			return nil
 		}
 
@@ -72,6 +103,7 @@ func (l *lane) run(ctx context.Context) error {
 		default:
 			l.gate.openAll(since)
 			clear(l.reread)
+			l.watched = 0
 			l.Logger.Debug("backfill complete", "outage", since.outage)
 			// What was held during the pass has been served by it.
 			if needed, wait, failures = l.gate.needed.Next(), period, 0; l.gate.now().behind {

@@ -14,8 +14,7 @@ func (p *pass) skip(ctx context.Context, c conversation, mark *Mark, outage bool
 		return nil
 	}
 	if !outage {
-		// The link may have died unnoticed, so the gateway vouches only for the time up to the previous pass.
-		mark.Last = max(mark.Last, min(c.last, message.IDBefore(p.marks[0].Confirmed)))
+		mark.Last = max(mark.Last, min(c.last, p.vouched()))
 		return nil
 	}
 	through := c.last

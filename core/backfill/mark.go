@@ -24,16 +24,6 @@ type Mark struct {
 // case of a last message that was deleted, and so is never read.
 func (m Mark) covers(last message.ID) bool { return last <= m.Last || last.Time().Before(m.Confirmed) }
 
-// passed returns the scope's mark after a complete pass. One that left out archived threads relied on
-// the gateway, whose link may have died unnoticed; only the next pass can vouch for it.
-func (m Mark) passed(began time.Time, thorough bool) Mark {
-	vouched := m.Confirmed
-	if thorough {
-		vouched = began
-	}
-	return Mark{Last: max(m.Last, message.IDBefore(vouched)), Confirmed: began}
-}
-
 // Store keeps marks by scope: one author's DMs, or one guild. It is safe for concurrent use, and a
 // write is durable when it returns nil. Times are kept to the millisecond.
 type Store interface {

@@ -35,6 +35,7 @@ type pass struct {
 	strays   map[message.ID]bool // read, though no list has shown them yet
 	served   map[message.ID]int  // the session in which a conversation was last read for its held messages
 	reported message.ID          // this pass has recorded a gap since this id was made
+	searched message.ID          // how far the oldest search for edits reached that this pass relies on
 	fault    error               // the first fault of Discord
 }
 
@@ -55,7 +56,7 @@ func (l *lane) pass(ctx context.Context, since moment) error {
 		lane: l, since: since, started: l.Clock.Now(), began: l.Discord.Now(),
 		marks: map[message.ID]Mark{}, save: map[message.ID]Mark{},
 		listed: map[message.ID]conversation{}, visited: map[message.ID]bool{}, served: map[message.ID]int{},
-		strays: map[message.ID]bool{},
+		strays: map[message.ID]bool{}, searched: unknown,
 	}
 	marks, err := l.Store.Marks(ctx, l.scope)
 	if err != nil {
@@ -74,9 +75,28 @@ func (l *lane) pass(ctx context.Context, since moment) error {
 		return err
 	}
 	if p.fault == nil {
-		p.save[0] = p.marks[0].passed(p.began.Add(-slack), thorough)
+		p.save[0] = p.passed(thorough)
 	}
 	return cmp.Or(p.flush(ctx), p.fault)
+}
+
+// passed returns the scope's mark after a complete pass. One that left out archived threads or edits relied on
+// the gateway, whose link may have died unnoticed; only a later pass can vouch for it.
+func (p *pass) passed(thorough bool) Mark {
+	began := p.began.Add(-slack)
+	if thorough {
+		return Mark{Last: max(p.marks[0].Last, min(p.searched, message.IDBefore(began))), Confirmed: began}
+	}
+	return Mark{Last: p.vouched(), Confirmed: began}
+}
+
+// vouched returns the id up to which the gateway surely had its link: that of the previous pass, if the
+// worker has run for long enough since to have noticed a dead one.
+func (p *pass) vouched() message.ID {
+	if p.watched < noticeTime {
+		return p.marks[0].Last
+	}
+	return max(p.marks[0].Last, message.IDBefore(p.marks[0].Confirmed))
 }
 
 func (p *pass) walkDirect(ctx context.Context) (thorough bool, err error) {
@@ -91,19 +111,20 @@ func (p *pass) walkDirect(ctx context.Context) (thorough bool, err error) {
 					known = append(known, conversation{id: id, last: unknown, visible: true, readable: true})
 				}
 			}
-			return true, p.visitAll(ctx, known)
+			return p.since.outage, p.visitAll(ctx, known)
 		}
 		if err != nil {
 			return false, err
 		}
 		p.direct = direct
+		p.directID.Store(uint64(direct.ID))
 	}
 	// Reading costs no more than asking whether the DM is idle.
 	dm := conversation{id: p.direct.ID, last: unknown, visible: true, readable: true}
 	if p.LookBack == 0 {
 		dm.last = p.direct.Last
 	}
-	return true, p.visit(ctx, dm, p.since)
+	return p.since.outage, p.visit(ctx, dm, p.since)
 }
 
 // visitAll reads the conversations that this pass has not read yet.

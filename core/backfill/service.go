@@ -78,7 +78,7 @@ func ScopeOf(scope inbox.Scope, name string) string {
 
 func (s *Service) addLane(kind, name string, place message.Place) *lane {
 	l := &lane{Config: s.config, scope: ScopeOf(s.config.Scope, name), name: name, place: place, gate: newGate(s.config)}
-	l.closed, l.reread = map[message.ID]time.Time{}, map[message.ID]int{}
+	l.closed, l.reread = map[message.ID]time.Time{}, map[message.ID]search{}
 	l.Logger = l.Logger.With("scope", kind)
 	s.lanes = append(s.lanes, l)
 	return l
@@ -125,10 +125,18 @@ func (s *Service) route(ctx context.Context, a *inbox.Arrival) *lane {
 	switch {
 	case reason != "" && !reason.Unsettled():
 		return nil
-	case a.Place.Kind == message.InGuild:
+	case a.Place.Kind == message.InGuild, a.Place.Kind == 0 && s.guild != nil && !s.mayBeDM(a.Channel):
 		return s.guild
 	}
 	return s.dm
+}
+
+// mayBeDM reports whether a conversation of unknown place belongs at the gate of the author's DM.
+func (s *Service) mayBeDM(channel message.ID) bool {
+	if direct := message.ID(s.dm.directID.Load()); direct != 0 {
+		return channel == direct
+	}
+	return s.dm.gate.now().behind
 }
 
 // Run makes a pass after each new session, and every five minutes, until ctx ends. Faults of Discord

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
@@ -132,14 +133,27 @@ func (p *pass) record(ctx context.Context, c conversation, page []message.Messag
 	if split < 0 {
 		split = len(page)
 	}
-	missed, err := p.Inbox.Lacks(ctx, page[:split])
+	var old []message.Message
+	var arrivals []inbox.Arrival
+	for i, m := range page {
+		switch {
+		case i >= split:
+			arrivals = append(arrivals, inbox.Arrival{Message: m})
+		case m.ID > p.editedAfter() && editedSince(m, horizon.Time()):
+			// Left out now, it would be found by the next search for edits, behind later messages.
+			arrivals = append(arrivals, inbox.Arrival{Message: m, Edit: true})
+		default:
+			old = append(old, m)
+		}
+	}
+	missed, err := p.Inbox.Lacks(ctx, old)
 	if err == nil && (missed || split == message.PageSize) { // what follows a whole page is skipped unseen
 		err = p.gap(ctx, c.id, horizon, "the outage was longer than MCP_EVENTS_BACKFILL")
 	}
 	if err != nil {
 		return err
 	}
-	tooOld, err := p.Inbox.Recover(ctx, page[split:])
+	tooOld, err := p.Inbox.RecoverArrivals(ctx, arrivals)
 	if err == nil && tooOld {
 		err = p.gap(ctx, c.id, 0, "messages are older than events that cleanup has removed")
 	}
