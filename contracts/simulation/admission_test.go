@@ -74,12 +74,16 @@ func (w *world) openers(n *node, talk *said) (found []*node) {
 }
 
 // lostOpener reports whether a trusted person's tag came before talk, and was reported lost. A worker notes that a
-// thread is open before it records the tag, and may crash in between.
-func (w *world) lostOpener(talk *said) bool {
+// thread is open before it records the tag, and may crash in between, or find the tag older than what cleanup has
+// removed. That gap comes at the end of the page, and checkFate demands it.
+func (w *world) lostOpener(n *node) bool {
+	talk := n.said
 	warnings := slices.Concat(w.model.losses[talk.Channel], w.model.losses[w.discord.root(talk.Channel)])
 	return slices.ContainsFunc(w.discord.messages, func(m *said) bool {
 		tag := m.Channel == talk.Channel && m.ID < talk.ID && w.trusts(m.Author.ID) && m.name != "" && m.present().trigger != inbox.ByThread
-		return tag && len(m.logged) == 0 && anyBetween(warnings, m.at, time.Now())
+		tooOld := func(younger *said) bool { return younger.prunedSince(m, time.Now()) }
+		return tag && !slices.ContainsFunc(m.logged, n.reaches) &&
+			(anyBetween(warnings, m.at, time.Now()) || slices.ContainsFunc(w.discord.messages, tooOld))
 	})
 }
 
@@ -102,7 +106,7 @@ func (w *world) checkAdmission(n *node) {
 	case !slices.ContainsFunc(m.forms, func(f form) bool { return m.isPayload(f, p) }):
 		w.breach("payload: message %s never counted as %s", m.ID, n.Data)
 	case p.Trigger != inbox.ByThread, slices.ContainsFunc(w.openers(n, m), func(o *node) bool { return o.said.earliest(o) < m.latest(n) }):
-	case w.lostOpener(m):
+	case w.lostOpener(n):
 		w.count("limit: thread opened by a tag that was lost")
 	default:
 		w.breach("admission: %s is talk in a thread that no trusted person had opened", n.ID)

@@ -55,6 +55,8 @@ type said struct {
 	cameBlank  bool        // and has not been fetched since
 	passedOver bool        // history showed it before it counted
 	unsettled  []time.Time // when workers gave up a lookup that it needed to judge it
+
+	fetchedEdited bool // it came blank, and the lookup showed its edit
 }
 
 func newDiscord(w *world) *discord {

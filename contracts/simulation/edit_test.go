@@ -26,9 +26,9 @@ type update struct {
 }
 
 // earliest and latest bound the place of an entry in its conversation. An event that an edit has brought stands at
-// the edit, but history shows it where it was written.
+// the edit, but history shows it where it was written, and so does the lookup of a message that came blank.
 func (m *said) earliest(n *node) message.ID {
-	if m.edit != nil && m.forms[0].name == "" && !n.fromHistory {
+	if m.edit != nil && m.forms[0].name == "" && !n.fromHistory && !m.fetchedEdited {
 		return m.edit.rank
 	}
 	return m.ID
@@ -99,7 +99,7 @@ func (d *discord) hearBlank(id message.ID) {
 // fetched notes a lookup. The first one after a message came blank shows an edit that was made on its way.
 func (d *discord) fetched(id message.ID) {
 	if m := d.find(id); m != nil && m.cameBlank {
-		m.cameBlank = false
+		m.cameBlank, m.fetchedEdited = false, m.edit != nil
 		d.offerEdited(m)
 	}
 }
@@ -114,7 +114,8 @@ func (d *discord) offerEdited(m *said) {
 // yet that its link had died. Only the pass after an outage looks for edits.
 func (w *world) editedOnDeadLink(n *node, overtaken time.Time) bool {
 	m := n.said
-	return m.edit != nil && m.forms[0].name == "" && m.edit.onDeadLink && !anyBetween(w.discord.noticed, m.Edited, overtaken)
+	return m.edit != nil && m.edit.onDeadLink && !w.evident(m, m.forms[0]) &&
+		!anyBetween(w.discord.noticed, m.Edited, overtaken)
 }
 
 // editIsDue reports whether an edit that makes a message count must have been noticed.

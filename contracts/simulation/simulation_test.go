@@ -118,6 +118,17 @@ func TestHistoriesKeepTheFourPromises(t *testing.T) {
 	t.Log("\n" + strings.Join(counts, "\n"))
 }
 
+// Each of these broke a check in a long run. A change to the worker's calls can make a seed play another history, so
+// each fault of the worker also has a scenario.
+func TestSeedsThatOnceFailed(t *testing.T) {
+	for _, seed := range []uint64{
+		105281, 107823, 108114, 109971, 110988, 111075, 115169, 115344, 115842, 116299, 116834, 117337, 117398, 119330, 119992,
+		120513, 124387,
+	} {
+		assert.Empty(t, play(t, seed, false).broken, "-seed %d", seed)
+	}
+}
+
 // Where two workers share a store, their senders can meet at one instant, and the scheduler then picks one. About one
 // such history in fifty differs from run to run, so those are left out here.
 func TestASeedRepeatsItsHistory(t *testing.T) {
