@@ -149,3 +149,25 @@ func TestAStrangersDMOfUnknownPlaceIsNotReadAsTheGuilds(t *testing.T) {
 		in.expect()
 	})
 }
+
+func TestTheSearchForEditsRevivesNoTalkThatAGapHasReported(t *testing.T) {
+	for _, editor := range []message.ID{visitorID, authorID} {
+		runFollowups(t, func(in *intake) {
+			in.start()
+			in.say(talkThread, authorID, "opener")
+			m := in.talk(talkThread, editor, "edited")
+			in.hear(m)
+			pass(time.Minute)
+			in.outage(func() {
+				in.editTagIn(m)
+				in.talk(talkThread, authorID, "lost")
+				in.faults[talkThread] = &message.Fault{Kind: message.Refused}
+			})
+			in.change(func() { delete(in.faults, talkThread) })
+			in.say(talkThread, authorID, "later")
+			in.outage(func() {})
+			require.NotContains(in, in.texts(), "lost")
+			require.Subset(in, in.texts(), []string{"opener", "gap", "later", "edited"})
+		})
+	}
+}

@@ -135,9 +135,16 @@ func (p *pass) readEdits(ctx context.Context, c conversation, after, mark messag
 				old = append(old, m)
 			case isEdit:
 				arrivals = append(arrivals, inbox.Arrival{Message: m, Edit: true})
-			case len(arrivals) > 0 && m.ID.Time().After(p.editsHeardUntil()) && p.Scope.Judge(m) == inbox.Undecided:
-				// A pass behind a dead link has read this talk without knowing of the tag before it.
-				arrivals = append(arrivals, inbox.Arrival{Message: m})
+			default:
+				// A pass behind a dead link may have read talk without knowing of the tag before it. Other talk was
+				// judged rightly or reported as lost, and would now come behind later messages.
+				depends, err := p.Inbox.DependsOnEdits(ctx, m, arrivals)
+				if err != nil {
+					return err
+				}
+				if depends {
+					arrivals = append(arrivals, inbox.Arrival{Message: m})
+				}
 			}
 		}
 		if len(page) < message.PageSize {

@@ -114,7 +114,7 @@ func (q *inquiry) findText(ctx context.Context) error {
 }
 
 func (q *inquiry) findThread(ctx context.Context) error {
-	within, err := q.withinSpan(ctx, q.Channel, q.ID)
+	within, err := q.withinSpan(ctx, q.Channel, q.ID, q.ID)
 	if err == nil && within && q.Venue == 0 {
 		err = q.findVenue(ctx)
 	}

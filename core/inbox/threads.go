@@ -83,15 +83,37 @@ func (in *Inbox) loadSpans(ctx context.Context) (err error) {
 	return err
 }
 
-// withinSpan reports whether a trusted person had an event in a conversation in the day before a message.
-func (in *Inbox) withinSpan(ctx context.Context, channel, id message.ID) (bool, error) {
+// withinSpan reports whether a trusted person had an event in a conversation in the day before a message,
+// in a span that began before some id.
+func (in *Inbox) withinSpan(ctx context.Context, channel, id, begunBefore message.ID) (bool, error) {
 	if err := wake.Take(ctx, in.turn); err != nil {
 		return false, err
 	}
 	defer func() { <-in.turn }()
 	err := in.loadSpans(ctx)
-	precedes := func(s span) bool { return s.Thread == channel && s.First < id && s.reaches(id) }
+	precedes := func(s span) bool { return s.Thread == channel && s.First < begunBefore && s.reaches(id) }
 	return slices.ContainsFunc(in.threads.spans, precedes), err
+}
+
+// DependsOnEdits reports whether a message may be talk in a thread that only an edit among some arrivals has opened.
+func (in *Inbox) DependsOnEdits(ctx context.Context, m message.Message, arrivals []Arrival) (bool, error) {
+	scope, first := in.config.Scope, m.ID
+	if scope.Judge(m) != Undecided {
+		return false, nil
+	}
+	for _, a := range arrivals {
+		if !a.Edit || !scope.opensThread(candidate{Arrival: a}) {
+			continue
+		}
+		if reason := scope.JudgeArrival(a); reason == "" || reason.Unsettled() {
+			first = min(first, a.moment())
+		}
+	}
+	if first == m.ID {
+		return false, nil
+	}
+	open, err := in.withinSpan(ctx, m.Channel, m.ID, first)
+	return !open, err
 }
 
 // noteThreads stores the spans that some events begin or extend. It comes before their append, so that no crash
