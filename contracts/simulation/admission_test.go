@@ -75,7 +75,8 @@ func (w *world) openers(n *node, talk *said) (found []*node) {
 
 // lostOpener reports whether a trusted person's tag came before talk, and was reported lost. A worker notes that a
 // thread is open before it records the tag, and may crash in between, or find the tag older than what cleanup has
-// removed. That gap comes at the end of the page, and checkFate demands it.
+// removed. That gap comes at the end of the page, and checkFate demands it. A backup can also fall in between, and
+// the tag be deleted before the restore.
 func (w *world) lostOpener(n *node) bool {
 	talk := n.said
 	warnings := slices.Concat(w.model.losses[talk.Channel], w.model.losses[w.discord.root(talk.Channel)])
@@ -83,7 +84,7 @@ func (w *world) lostOpener(n *node) bool {
 		tag := m.Channel == talk.Channel && m.ID < talk.ID && w.trusts(m.Author.ID) && m.name != "" && m.present().trigger != inbox.ByThread
 		tooOld := func(younger *said) bool { return younger.prunedSince(m, time.Now()) }
 		return tag && !slices.ContainsFunc(m.logged, n.reaches) &&
-			(anyBetween(warnings, m.at, time.Now()) || slices.ContainsFunc(w.discord.messages, tooOld))
+			(m.deleted || anyBetween(warnings, m.at, time.Now()) || slices.ContainsFunc(w.discord.messages, tooOld))
 	})
 }
 
