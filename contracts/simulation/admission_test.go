@@ -169,12 +169,16 @@ func (w *world) due(m *said) bool {
 	return w.editIsDue(m)
 }
 
+// knowable reports whether a form counts for a reason that Discord still shows. It does not say who wrote a deleted message.
+func (f form) knowable() bool {
+	needsItsAuthor := f.trigger == inbox.ByThread || f.trigger == inbox.ByReply && !f.tagsBotRole
+	return f.name != "" && (!f.answersUnknown() || !needsItsAuthor)
+}
+
 // evident reports whether a worker had all that it needs to know that a form counts.
 func (w *world) evident(m *said, f form) bool {
 	switch {
-	case f.name == "":
-		return false
-	case f.answersUnknown() && (f.trigger == inbox.ByThread || f.trigger == inbox.ByReply && !f.tagsBotRole):
+	case !f.knowable():
 		return false
 	case f.trigger != inbox.ByThread:
 		return true

@@ -53,7 +53,7 @@ type said struct {
 	read       time.Time   // when history last showed it as one that counts
 	late       bool        // a worker got its edit only when that was, by its clock, no longer fresh
 	cameBlank  bool        // and has not been fetched since
-	passedOver bool        // history showed it before it counted
+	passedOver bool        // history showed it before a worker could know that it counts
 	unsettled  []time.Time // when workers gave up a lookup that it needed to judge it
 
 	fetchedEdited bool // it came blank, and the lookup showed its edit
@@ -189,9 +189,9 @@ func (d *discord) history(channel, after message.ID) (page []message.Message) {
 // served notes which messages a page of history has shown to a worker.
 func (d *discord) served(page []message.Message) {
 	for _, shown := range page {
-		if m := d.find(shown.ID); m.present().name == "" {
-			m.passedOver = true
-		} else if m.at.After(d.w.began) {
+		m := d.find(shown.ID)
+		m.passedOver = m.passedOver || !m.present().knowable()
+		if m.present().name != "" && m.at.After(d.w.began) {
 			m.offered, m.read = true, time.Now()
 		}
 	}
