@@ -171,3 +171,52 @@ func TestTheSearchForEditsRevivesNoTalkThatAGapHasReported(t *testing.T) {
 		})
 	}
 }
+
+func TestARoutinePassDoesNotOvertakeAnEditThatTheGatewayStillOwes(t *testing.T) {
+	for _, channel := range []message.ID{dmID, channelID} {
+		runFollowups(t, func(in *intake) {
+			in.start()
+			finish := in.writeUnfinished(channel)
+			pass(9 * time.Minute)
+			finish()
+			pass(time.Second)
+			in.write(channel, authorID, "later")
+			pass(2 * time.Minute)
+			in.reconnect()
+			in.expect("finished", "later")
+		})
+	}
+}
+
+func TestARepeatedPassDoesNotOvertakeAnEditThatIsNewerThanItsSearch(t *testing.T) {
+	runFollowups(t, func(in *intake) {
+		in.start()
+		finish := in.writeUnfinished(channelID)
+		pass(6 * time.Minute)
+		in.outage(func() {
+			in.talk(talkThread, authorID, "chatter")
+			in.faults[talkThread] = badGateway
+		})
+		finish()
+		pass(time.Millisecond)
+		in.write(channelID, authorID, "later")
+		pass(time.Minute)
+		in.expect("finished", "later")
+	})
+}
+
+func TestARoutinePassLooksForNoEditsWhileTheGatewayKeepsUp(t *testing.T) {
+	runFollowups(t, func(in *intake) {
+		in.start()
+		costOfAPass := func(write func()) (requests int) {
+			write()
+			in.change(func() { in.requests = 0 })
+			pass(5 * time.Minute)
+			in.change(func() { requests = in.requests })
+			return requests
+		}
+		first := costOfAPass(func() { in.say(dmID, authorID, "first") })
+		require.Equal(in, first, costOfAPass(func() { in.say(dmID, authorID, "heard") }))
+		require.Equal(in, first+1, costOfAPass(func() { in.write(dmID, authorID, "skipped") }))
+	})
+}

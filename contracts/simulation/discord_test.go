@@ -22,9 +22,7 @@ type discord struct {
 	faultsUntil  time.Time
 	faultShare   float64
 	cutUntil     time.Time
-	deadLink     bool        // and no worker knows yet
-	noticed      []time.Time // when a worker lost its link or began a session
-	blockedUntil time.Time   // by the edge network
+	blockedUntil time.Time // by the edge network
 
 	access       map[message.ID]*access // by channel; its threads share it
 	archivings   map[message.ID][]archiving

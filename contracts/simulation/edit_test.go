@@ -14,9 +14,8 @@ const freshFor, editableFor = 2 * time.Minute, time.Hour
 
 // edit is a person's change to a message. Pins and link previews are none.
 type edit struct {
-	rank       message.ID // its place among the messages
-	skipped    bool       // no worker was told, and none has had reason to look
-	onDeadLink bool
+	rank    message.ID // its place among the messages
+	skipped bool       // no worker was told, and none has had reason to look
 }
 
 // update is a MESSAGE_UPDATE.
@@ -48,7 +47,7 @@ func (d *discord) editable(m *said) bool {
 }
 
 func (d *discord) edit(m *said, f draft, r *rand.Rand) {
-	m.Edited, m.edit = time.Now(), &edit{rank: d.newID(), onDeadLink: d.deadLink}
+	m.Edited, m.edit = time.Now(), &edit{rank: d.newID()}
 	d.revise(m, f)
 	d.w.note("%s is edited to %q, event %q by %q", m.ID, m.Text, m.present().name, m.present().trigger)
 	if len(m.logged) > 0 {
@@ -110,14 +109,6 @@ func (d *discord) offerEdited(m *said) {
 	}
 }
 
-// editedOnDeadLink reports whether an entry is an edit that a routine pass may have overtaken, because no worker knew
-// yet that its link had died. Only the pass after an outage looks for edits.
-func (w *world) editedOnDeadLink(n *node, overtaken time.Time) bool {
-	m := n.said
-	return m.edit != nil && m.edit.onDeadLink && !w.evident(m, m.forms[0]) &&
-		!anyBetween(w.discord.noticed, m.Edited, overtaken)
-}
-
 // editIsDue reports whether an edit that makes a message count must have been noticed.
 func (w *world) editIsDue(m *said) bool {
 	switch {
@@ -143,8 +134,8 @@ func (s *subscriber) lostByEdit(m *said) bool {
 	return false
 }
 
-// editFoundAfterItsGap reports whether an entry is an edited message that was reported as lost, and that the search
-// for edits after a later outage has found.
+// editFoundAfterItsGap reports whether an entry is an edited message that was reported as lost, and that a later search
+// for edits has found.
 func (w *world) editFoundAfterItsGap(n *node) bool {
 	m := n.said
 	return m.edit != nil && (m.late || w.discord.accessTo(m.Channel).had(m.at, n.at, pastless)) &&

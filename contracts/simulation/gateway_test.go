@@ -63,15 +63,12 @@ func (d *discord) send(m *said, f frame) (dropped bool) {
 func (d *discord) cut(o outage) {
 	if sessions := d.sessions(); len(sessions) > 0 && time.Now().After(d.cutUntil) {
 		d.cutUntil = d.w.trouble(o.unnoticed + o.length + time.Second)
-		d.deadLink = true
 		d.w.note("the gateway's link dies: %+v", o)
 		for _, session := range sessions {
 			session <- frame{cut: &o}
 		}
 	}
 }
-
-func (d *discord) notice() { d.deadLink, d.noticed = false, append(d.noticed, time.Now()) }
 
 // Listen implements message.Gateway.
 func (k api) Listen(ctx context.Context, l message.Listener) error {
@@ -91,7 +88,6 @@ func (k api) Listen(ctx context.Context, l message.Listener) error {
 				<-frames
 			}
 			k.frames, k.onClick = frames, l.Click
-			w.discord.notice()
 			w.count("new session")
 		})
 		lostAt = time.Time{}
@@ -100,7 +96,6 @@ func (k api) Listen(ctx context.Context, l message.Listener) error {
 	sitOut := func(o outage) bool {
 		if wait(o.unnoticed) {
 			lostAt = cmp.Or(lostAt, k.Now())
-			w.locked(w.discord.notice)
 			l.Down("the link died")
 		}
 		return wait(o.length)

@@ -111,6 +111,25 @@ func (p *pass) recoverEdits(ctx context.Context, c conversation, mark message.ID
 	return err
 }
 
+// mayOvertakeEdit reports whether a page may hold an event that was written after an edit which is not recorded yet.
+// That edit may be behind a dead link, on its way from the gateway, or newer than the search after an outage.
+func (p *pass) mayOvertakeEdit(page []message.Message, since moment) bool {
+	if !p.Scope.Features.Has(feature.Followups) {
+		return false
+	}
+	safe := p.Inbox.JudgedThrough()
+	switch {
+	case since.outage:
+		safe = min(p.searched, max(since.newest, message.IDBefore(p.began.Add(-slack))))
+	case p.gate.now().outage: // one has begun during this pass, so the inbox may be judging a later session
+		safe = 0
+	}
+	return slices.ContainsFunc(page, func(m message.Message) bool {
+		reason := p.Scope.Judge(m)
+		return m.ID > safe && (reason == "" || reason.Unsettled())
+	})
+}
+
 // readEdits reads the hour before a mark again.
 func (p *pass) readEdits(ctx context.Context, c conversation, after, mark message.ID) error {
 	const unread = "a message may have been edited, and its history cannot be read"

@@ -20,7 +20,8 @@ type gate struct {
 	turn    chan struct{} // held while the fields below are used, and while messages go to the inbox
 	session int           // counts new sessions
 	linked  bool
-	behind  bool // no complete pass has begun in this session
+	behind  bool       // no complete pass has begun in this session
+	newest  message.ID // of the messages that were offered
 	opened  map[message.ID]bool
 	held    []*hold // the oldest first
 }
@@ -38,6 +39,7 @@ type moment struct {
 	outage  bool // the gateway may have missed messages
 	behind  bool
 	linked  bool
+	newest  message.ID
 	waiting []message.ID
 }
 
@@ -64,7 +66,7 @@ func (g *gate) down() {
 
 func (g *gate) now() moment {
 	defer g.lock()()
-	m := moment{session: g.session, outage: g.behind || !g.linked, behind: g.behind, linked: g.linked}
+	m := moment{session: g.session, outage: g.behind || !g.linked, behind: g.behind, linked: g.linked, newest: g.newest}
 	for _, h := range g.held {
 		// A conversation of unknown place may be a stranger's DM, which must not be read as the guild's.
 		if slices.ContainsFunc(h.messages, func(a inbox.Arrival) bool { return a.Place.Kind != 0 }) {
@@ -79,6 +81,7 @@ func (g *gate) offer(ctx context.Context, m inbox.Arrival) {
 		return // as the inbox does when ctx ends; the next pass recovers the message
 	}
 	defer func() { <-g.turn }()
+	g.newest = max(g.newest, m.ID)
 	if i := slices.IndexFunc(g.held, func(h *hold) bool { return h.channel == m.Channel }); i >= 0 {
 		g.held[i].messages = append(g.held[i].messages, m)
 		return

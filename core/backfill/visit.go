@@ -34,7 +34,7 @@ func (p *pass) visit(ctx context.Context, c conversation, since moment) (err err
 	case c.readable && p.LookBack == 0:
 		err = p.skip(ctx, c, &mark, since.outage, "MCP_EVENTS_BACKFILL is 0")
 	case c.readable:
-		if err = p.read(ctx, c, &mark, since.outage); refused(err) {
+		if err = p.read(ctx, c, &mark, since); refused(err) {
 			c.readable = false
 			err = p.skip(ctx, c, &mark, since.outage, "Discord refuses its history")
 		}
@@ -85,14 +85,22 @@ func (p *pass) visitUnread(ctx context.Context, c *conversation, mark *Mark, out
 }
 
 // read records a conversation's history from its mark to its end.
-func (p *pass) read(ctx context.Context, c conversation, mark *Mark, outage bool) error {
-	for {
+func (p *pass) read(ctx context.Context, c conversation, mark *Mark, since moment) error {
+	for searched := false; ; {
 		page, err := p.page(ctx, c, mark.Last)
 		if err != nil {
 			return err
 		}
+		p.locate(c, page)
+		// Once only, or a busy conversation could outrun its searches for ever.
+		if !searched && p.mayOvertakeEdit(page, since) {
+			searched = true
+			if err := p.readEdits(ctx, c, p.editedAfter(), mark.Last); err != nil {
+				return err
+			}
+		}
 		var horizon message.ID
-		if outage { // otherwise history is only a check on the gateway, and never old
+		if since.outage { // otherwise history is only a check on the gateway, and never old
 			horizon = p.horizon()
 		}
 		if err := p.record(ctx, c, page, horizon); err != nil {
@@ -128,7 +136,6 @@ func (p *pass) locate(c conversation, page []message.Message) {
 
 // record commits the events of a page, and a gap for those that lie before the horizon.
 func (p *pass) record(ctx context.Context, c conversation, page []message.Message, horizon message.ID) error {
-	p.locate(c, page)
 	split := slices.IndexFunc(page, func(m message.Message) bool { return m.ID > horizon })
 	if split < 0 {
 		split = len(page)

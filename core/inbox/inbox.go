@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/earshot-mcp/earshot/core/clock"
@@ -58,6 +59,7 @@ type Inbox struct {
 	queue    chan []Arrival
 	turn     chan struct{}          // held from checking quotas to committing
 	lost     map[message.ID]stretch // by conversation; used with the turn held
+	judged   atomic.Uint64          // see [Inbox.JudgedThrough]
 	threads  threads
 	guests   guestMessages
 	unwanted unwanted
@@ -166,5 +168,12 @@ func (in *Inbox) Run(ctx context.Context) error {
 		if _, err := in.record(writes, batch, false); err != nil {
 			return err
 		}
+		for _, a := range batch {
+			in.judged.Store(max(in.judged.Load(), uint64(a.ID)))
+		}
 	}
 }
+
+// JudgedThrough returns the id of the newest message that Run has finished with. Nothing that was offered
+// before that message is still waiting.
+func (in *Inbox) JudgedThrough() message.ID { return message.ID(in.judged.Load()) }
