@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/message"
 	"github.com/earshot-mcp/earshot/core/reply"
 	"github.com/earshot-mcp/earshot/core/tool"
@@ -223,5 +224,26 @@ func TestAWaitEndsWithTheWorkerAndBeforeTheCallerGivesUp(t *testing.T) {
 		time.AfterFunc(time.Second, p.stop)
 		p.ask(45*time.Second, time.Hour, tool.Pending)
 		assert.Equal(p, 49*time.Second, time.Since(began))
+	})
+}
+
+// aheadClock runs an hour ahead.
+type aheadClock struct{ clock.System }
+
+func (aheadClock) Now() time.Time { return time.Now().Add(time.Hour) }
+
+func TestAChoiceIsShownThoughItsRetryWasPlannedByAClockThatWasAhead(t *testing.T) {
+	runParlour(t, func(p *parlour) {
+		config := p.config("ahead")
+		config.Clock, config.DiscordClock = aheadClock{}, clock.System{}
+		p.start(config)
+		p.ask(0, time.Hour, tool.Pending)
+		unreached := &message.Fault{Kind: message.Unreached}
+		p.fail("answer", unreached)
+		p.fail("edit", unreached)
+		p.ledger.Click(p.press(clickerID, 0))
+		assert.Equal(p, []string{"Deploy?"}, p.shows())
+		p.start(p.config("corrected"))
+		assert.Equal(p, []string{choseYes}, p.shows())
 	})
 }

@@ -5,12 +5,17 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unsafe"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/earshot-mcp/earshot/contracts/memstore"
+	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/reply"
+	"github.com/earshot-mcp/earshot/core/tool"
 )
 
 // machineClock is a machine's clock, which can be set. Discord, the store and the subscribers have the true time.
@@ -81,4 +86,50 @@ func TestDiscordsTimeIgnoresAStepBackAndBelievesASleep(t *testing.T) {
 	skew.Observe(date, answered, answered)
 	require.Equal(t, date.Add(2*time.Second), skew.At(setBack))
 	require.Equal(t, date.Add(time.Hour), skew.At(reading(date.Add(time.Hour), 3*time.Second)))
+}
+
+// steppedClock is a machine's clock for a ledger alone.
+type steppedClock struct {
+	clock.System
+	machineClock
+	booted time.Time
+}
+
+func (c *steppedClock) Now() time.Time { return c.now(c.booted) }
+
+// failingOnce is a Discord that fails the first deletion.
+type failingOnce struct {
+	message.Editor
+	deletions atomic.Int32
+}
+
+func (d *failingOnce) Delete(context.Context, message.ID, message.ID) error {
+	if d.deletions.Add(1) == 1 {
+		return &message.Fault{Kind: message.Uncertain, Status: 502}
+	}
+	return nil
+}
+
+// This is no scenario, since only here can a clock be set while its monotonic reading goes on.
+func TestAClockSetBackPutsOffNoTidying(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store, machine, editor := memstore.New(), &steppedClock{booted: time.Now()}, &failingOnce{}
+		sent := []reply.Part{{State: reply.Sent, Message: 1}}
+		question := reply.Question{EventID: "e"}
+		for _, entry := range []reply.Entry{
+			{Question: question, Parts: sent},
+			{Question: question, Parts: sent, Key: "line", Kind: tool.Progress, Due: time.Now()},
+		} {
+			require.NoError(t, store.UpdateEntry(t.Context(), entry.Ref(), reply.Quota{}, func(e *reply.Entry) error {
+				*e = entry
+				return nil
+			}))
+		}
+		go reply.NewLedger(reply.Config{Store: store, Editor: editor, Clock: machine}).Tend(t.Context())
+		synctest.Wait()
+		require.EqualValues(t, 1, editor.deletions.Load())
+		machine.ahead.Store(int64(-time.Hour))
+		time.Sleep(time.Minute)
+		require.EqualValues(t, 2, editor.deletions.Load())
+	})
 }

@@ -22,6 +22,8 @@ const (
 	// firstRecheck is the least time before another look at an entry that waits for something else. Each later
 	// look doubles its age. They are only a net: whatever ends the wait tidies at once.
 	firstRecheck = 5 * time.Minute
+	// longestRetry is the longest rest after a failed edit, unless Discord asks for more.
+	longestRetry = time.Minute
 	// forever stands for a rest that only a signal ends.
 	forever = 365 * 24 * time.Hour
 )
@@ -34,10 +36,12 @@ func (l *Ledger) Tend(ctx context.Context) {
 		<-ctx.Done()
 		return
 	}
-	var swept time.Time
+	var swept, looked time.Time
 	for failures := 0; ctx.Err() == nil; {
 		changed, now := l.dueChanged.Next(), l.config.Clock.Now()
-		sweep := l.sweepAsked.Swap(false) || swept.IsZero() || l.shared() && now.Sub(swept) >= sharedSweep
+		sweep := l.sweepAsked.Swap(false) || swept.IsZero() || l.shared() && now.Sub(swept) >= sharedSweep ||
+			setBack(looked, now)
+		looked = now
 		rest, err := l.tendDue(ctx, sweep)
 		switch {
 		case err != nil:
@@ -55,6 +59,11 @@ func (l *Ledger) Tend(ctx context.Context) {
 	}
 }
 
+// setBack reports whether the clock was set back between two readings, which puts off all that was due.
+func setBack(earlier, now time.Time) bool {
+	return now.Sub(earlier)-now.Round(0).Sub(earlier.Round(0)) > time.Second
+}
+
 // Wake says that another process, such as an operator's command, may have changed the ledger.
 func (l *Ledger) Wake() {
 	l.sweepAsked.Store(true)
@@ -63,7 +72,7 @@ func (l *Ledger) Wake() {
 }
 
 // tendDue tidies what is due, and returns how long to rest. A sweep takes entries before their time too, if what
-// they waited for may have come unnoticed.
+// they waited for may have come unnoticed, or that time may come from a clock that was ahead.
 func (l *Ledger) tendDue(ctx context.Context, sweep bool) (rest time.Duration, err error) {
 	limit := duePage
 	if sweep {
@@ -75,7 +84,8 @@ func (l *Ledger) tendDue(ctx context.Context, sweep bool) (rest time.Duration, e
 	rest = forever
 	for _, e := range entries {
 		left := e.Due.Sub(l.config.Clock.Now())
-		if rest = min(rest, left); left <= 0 || sweep && (e.Kind == tool.Progress || e.Ask.Outcome == Lapsed) {
+		early := e.Kind == tool.Progress || e.Ask.Outcome == Lapsed || e.Ask.Outcome == Chosen && left > longestRetry
+		if rest = min(rest, left); left <= 0 || sweep && early {
 			err = errors.Join(err, l.tidy(ctx, e.Ref()))
 		}
 	}
