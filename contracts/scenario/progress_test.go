@@ -199,3 +199,15 @@ func TestProgressKeepsTypingOnAndAMessageBringsItBack(t *testing.T) {
 		assert.Len(p, p.typed, typed)
 	})
 }
+
+func TestALineThatCleanupRemovesOnItsWayIsNotTakenForOtherContent(t *testing.T) {
+	runParlour(t, func(p *parlour) {
+		p.onSend = func() {
+			removed, err := p.store.PruneReplies(p.Context(), p.question.Position, 10)
+			assert.NoError(p, err)
+			assert.Equal(p, 1, removed)
+		}
+		_, err := p.ledger.Progress(p.Context(), reply.Draft{Question: p.question, Text: "begun"})
+		require.ErrorIs(p, err, tool.WorkerUnavailable)
+	})
+}

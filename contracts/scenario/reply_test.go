@@ -121,3 +121,14 @@ func TestACallThatWasHeldUpPastACleanupDoesNotAnswerAgain(t *testing.T) {
 		require.Equal(d, 1, d.sends)
 	})
 }
+
+func TestAFreshClaimCountsThoughTheRollStillHasItsWorkerForDead(t *testing.T) {
+	runDesk(t, func(d *desk) {
+		thawed := d.ledger
+		go func() { _, _ = thawed.Reply(d.Context(), d.question, "hi") }()
+		pass(time.Millisecond)
+		d.ledger = d.worker("second", func(string) bool { return false })
+		d.reply("hi", tool.Sent)
+		require.Equal(d, 1, d.sends)
+	})
+}

@@ -23,6 +23,8 @@ const (
 	// beginWithin is less than the time for which cleanup keeps the reply of an event that it has removed.
 	beginWithin = time.Minute
 	watchPeriod = 50 * time.Millisecond // while another worker is sending
+	// rollLag is how long Config.Alive may take to learn that a worker is back.
+	rollLag = 2 * time.Second
 )
 
 // errUnchanged leaves an update without a commit.
@@ -113,7 +115,7 @@ func (c *call) claim(ctx context.Context, deadline time.Time) (claimed bool, err
 			part.State, part.Reason, part.Released = Sending, "", false
 			part.Worker, part.Deadline = c.config.Worker, deadline.Truncate(time.Millisecond)
 			claimed, c.mayRetry = true, false
-		case part.State == Sending && c.abandoned(*part):
+		case part.State == Sending && c.abandoned(*part) && !c.justClaimed(*part, deadline):
 			part.State, part.Reason = Uncertain, AbandonedReason
 		default:
 			return errUnchanged
@@ -129,6 +131,12 @@ func (l *Ledger) abandoned(p Part) bool {
 	return p.Abandoned(l.config.Clock.Now(), func(worker string) bool {
 		return worker != l.config.Worker && l.config.Alive != nil && l.config.Alive(worker)
 	})
+}
+
+// justClaimed reports whether another worker's claim is newer than what is known of that worker, which may have come
+// back from a freeze. The same content has the same budget, so the deadline of a claim made now tells the age.
+func (l *Ledger) justClaimed(p Part, deadline time.Time) bool {
+	return l.shared() && p.Worker != l.config.Worker && deadline.Sub(p.Deadline).Abs() < rollLag
 }
 
 func (c *call) send(ctx, sendCtx context.Context, claim Part) (more bool, err error) {
@@ -186,6 +194,9 @@ func (c *call) update(ctx context.Context, apply func(*Entry) error) error {
 				return tool.Refuse(tool.WorkerUnavailable, "the worker was held up for too long to begin the reply")
 			}
 			*e = c.begin(*e)
+		}
+		if len(e.Parts) == 0 {
+			return tool.Refuse(tool.WorkerUnavailable, "the worker was held up until cleanup had removed the record of this message")
 		}
 		if !c.owns(*e) {
 			return c.fresh.changed()
