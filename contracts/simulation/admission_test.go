@@ -73,6 +73,13 @@ func (w *world) openers(n *node, talk *said) (found []*node) {
 	return found
 }
 
+// mayPrecede reports whether an entry may stand before talk. Discord dates an edit to the millisecond, so within
+// that one nobody can tell which came first.
+func (n *node) mayPrecede(talk *node) bool {
+	place := n.said.earliest(n)
+	return place < talk.said.latest(talk) || place != n.said.ID && place.Time().Equal(talk.said.Time)
+}
+
 // lostOpener reports whether a trusted person's tag came before talk, and was reported lost. A worker notes that a
 // thread is open before it records the tag, and may crash in between, or find the tag older than what cleanup has
 // removed. That gap comes at the end of the page, and checkFate demands it. A backup can also fall in between, and
@@ -106,7 +113,7 @@ func (w *world) checkAdmission(n *node) {
 		w.breach("admission: %s is in the log twice", n.ID)
 	case !slices.ContainsFunc(m.forms, func(f form) bool { return m.isPayload(f, p) }):
 		w.breach("payload: message %s never counted as %s", m.ID, n.Data)
-	case p.Trigger != inbox.ByThread, slices.ContainsFunc(w.openers(n, m), func(o *node) bool { return o.said.earliest(o) < m.latest(n) }):
+	case p.Trigger != inbox.ByThread, slices.ContainsFunc(w.openers(n, m), func(o *node) bool { return o.mayPrecede(n) }):
 	case w.lostOpener(n):
 		w.count("limit: thread opened by a tag that was lost")
 	default:

@@ -123,7 +123,7 @@ func TestHistoriesKeepTheFourPromises(t *testing.T) {
 func TestSeedsThatOnceFailed(t *testing.T) {
 	for _, seed := range []uint64{
 		105281, 107823, 108114, 109971, 110988, 111075, 115169, 115344, 115842, 116299, 116834, 117337, 117398, 119330, 119992,
-		120513, 122215, 124387, 126116, 127677, 204081, 302226,
+		120513, 122215, 124387, 126116, 127677, 204081, 205426, 207569, 207675, 208250, 218549, 219464, 244225, 302226,
 	} {
 		assert.Empty(t, play(t, seed, false).broken, "-seed %d", seed)
 	}
