@@ -50,6 +50,10 @@ function emit({ id, channel_id, author, timestamp, content, attachments }) {
 
 get(`${DISCORD_API_URL}/v10/gateway/bot`, { headers: { authorization: `Bot ${DISCORD_TOKEN}`, "user-agent": "DiscordBot (bench, 1)" } }, async (response) => {
   const gateway = new WebSocket(`${(await json(response)).url}/?v=10&encoding=json`);
+  gateway.on("close", (code) => {
+    console.error(`the gateway closed with ${code}`);
+    process.exit(1);
+  });
   const send = (op, d) => gateway.send(JSON.stringify({ op, d }));
   gateway.on("message", (frame) => {
     const { op, t, d } = JSON.parse(frame);
@@ -59,7 +63,7 @@ get(`${DISCORD_API_URL}/v10/gateway/bot`, { headers: { authorization: `Bot ${DIS
       console.error("gateway up");
     } else if (op === 10) {
       setInterval(send, d.heartbeat_interval, 1, null);
-      send(2, { token: DISCORD_TOKEN, intents: DIRECT_MESSAGES });
+      send(2, { token: DISCORD_TOKEN, intents: DIRECT_MESSAGES, properties: { os: process.platform, browser: "bench", device: "bench" } });
     }
   });
 });
