@@ -21,16 +21,20 @@ type Permission struct {
 	Tool        string
 	Description string
 	Input       string
+	// Always is the agent's name for allowing this from now on, which gives the scope. Empty if it offers none.
+	Always string
 }
 
 // Question returns the content of an ask that shows the whole request. Each field is code that it cannot close,
 // and no two requests read alike. A request that does not fit must be denied: nobody could see all that they approve.
 func (p Permission) Question() (text string, fits bool) {
-	if len(p.Tool)+len(p.Description)+len(p.Input) > MaxContent*utf8.UTFMax {
+	if len(p.Tool)+len(p.Description)+len(p.Input)+len(p.Always) > MaxContent*utf8.UTFMax {
 		return "", false
 	}
 	text = "**The agent asks for permission.**"
-	for _, field := range [][2]string{{"Tool", p.Tool}, {"Description", p.Description}, {"Input", p.Input}} {
+	for _, field := range [][2]string{
+		{"Tool", p.Tool}, {"Description", p.Description}, {"Input", p.Input}, {"“Always allow” means", p.Always},
+	} {
 		if field[1] != "" {
 			text += "\n" + field[0] + ":\n```\n" + visible(field[1]) + "\n```"
 		}
