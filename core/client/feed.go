@@ -10,6 +10,10 @@ import (
 	"github.com/earshot-mcp/earshot/core/protocol"
 )
 
+// Earliest is the cursor before the oldest event that an Earshot server keeps. MaxAge bounds it like any other.
+// Other servers may refuse it, as Earshot's first release does, with protocol.InvalidParams.
+const Earliest = protocol.Earliest
+
 // Feed asks for events by push or poll, which need no callback and no store. The fields after Name are optional.
 type Feed struct {
 	Name string

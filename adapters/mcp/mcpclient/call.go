@@ -19,8 +19,10 @@ type request struct {
 	harmless bool
 	// callsTool says that its headers depend on the tool's schema.
 	callsTool bool
-	send      func(context.Context, *sdk.Session) error
-	notify    func(method string, params json.RawMessage) // of a stream
+	// bulk says that its result may be megabytes, and that send has no use for it.
+	bulk   bool
+	send   func(context.Context, *sdk.Session) error
+	notify func(method string, params json.RawMessage) // of a stream
 }
 
 // do returns the result of a request as the server wrote it. Where that is safe, a request that
@@ -43,7 +45,7 @@ func (l *link) try(ctx context.Context, r request) (result json.RawMessage, agai
 	if r.callsTool {
 		session.LearnTools(ctx)
 	}
-	trace := sdk.Trace{Name: r.name, Notify: r.notify}
+	trace := sdk.Trace{Name: r.name, Notify: r.notify, Bulk: r.bulk}
 	traced, done := trace.Follow(ctx)
 	defer done()
 	if err = r.send(traced, session); err == nil {

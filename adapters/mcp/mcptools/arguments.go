@@ -3,6 +3,7 @@ package mcptools
 import (
 	"encoding/json"
 
+	"github.com/earshot-mcp/earshot/adapters/mcp/internal/sdk"
 	"github.com/earshot-mcp/earshot/core/protocol"
 	"github.com/earshot-mcp/earshot/core/tool"
 )
@@ -10,17 +11,7 @@ import (
 // maxArgument is the size in JSON of the largest argument that is decoded. Only files may take more of a large request.
 const maxArgument = 1 << 20
 
-// borrowed is a json.RawMessage that is not copied, since it may be megabytes. It is good for json.Unmarshal, whose
-// input stays as it is, and not for a json.Decoder.
-type borrowed []byte
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (b *borrowed) UnmarshalJSON(text []byte) error {
-	*b = text
-	return nil
-}
-
-func (b borrowed) absent() bool { return b == nil || string(b) == "null" }
+func absent(argument sdk.Borrowed) bool { return argument == nil || string(argument) == "null" }
 
 // decode reads the named arguments, and passes over the rest.
 func decode[R any](arguments json.RawMessage, names ...string) (request R, err error) {
@@ -31,8 +22,8 @@ func decode[R any](arguments json.RawMessage, names ...string) (request R, err e
 	return pick[R](fields, names...)
 }
 
-func members(arguments json.RawMessage) (map[string]borrowed, error) {
-	fields, err := protocol.Decode[map[string]borrowed](arguments)
+func members(arguments json.RawMessage) (map[string]sdk.Borrowed, error) {
+	fields, err := protocol.Decode[map[string]sdk.Borrowed](arguments)
 	if err != nil {
 		return nil, tool.Refuse(tool.ValidationFailed, "arguments must be a JSON object")
 	}
@@ -40,7 +31,7 @@ func members(arguments json.RawMessage) (map[string]borrowed, error) {
 }
 
 // pick decodes only the named fields, because encoding/json would take "Content" for "content".
-func pick[R any](fields map[string]borrowed, names ...string) (request R, err error) {
+func pick[R any](fields map[string]sdk.Borrowed, names ...string) (request R, err error) {
 	picked := map[string]json.RawMessage{}
 	for _, name := range names {
 		if len(fields[name]) > maxArgument {

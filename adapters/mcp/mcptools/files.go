@@ -52,7 +52,7 @@ type uploads struct {
 }
 
 // attach adds the files of an argument to the request. release gives up their room.
-func (u uploads) attach(ctx context.Context, backend tool.Backend, request *tool.SayRequest, argument borrowed) (release func(), err error) {
+func (u uploads) attach(ctx context.Context, backend tool.Backend, request *tool.SayRequest, argument sdk.Borrowed) (release func(), err error) {
 	given, size, err := parseFiles(argument)
 	if err != nil {
 		return nil, err
@@ -75,12 +75,12 @@ func (u uploads) attach(ctx context.Context, backend tool.Backend, request *tool
 }
 
 // parseFiles also returns the size of those that came inline.
-func parseFiles(argument borrowed) (files []fileArgument, size int64, err error) {
-	var items [tool.MaxFiles + 1]borrowed // decoding passes over the rest of a longer list
-	if !argument.absent() && json.Unmarshal(argument, &items) != nil {
+func parseFiles(argument sdk.Borrowed) (files []fileArgument, size int64, err error) {
+	var items [tool.MaxFiles + 1]sdk.Borrowed // decoding passes over the rest of a longer list
+	if !absent(argument) && json.Unmarshal(argument, &items) != nil {
 		return nil, 0, tool.Refuse(tool.ValidationFailed, "files must be an array")
 	}
-	count := len(slices.DeleteFunc(items[:], func(item borrowed) bool { return item == nil }))
+	count := len(slices.DeleteFunc(items[:], func(item sdk.Borrowed) bool { return item == nil }))
 	if err := tool.CheckFiles(count, 0); err != nil {
 		return nil, 0, err
 	}

@@ -111,6 +111,8 @@ func (t roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	p.reached.Store(response.StatusCode/100 == 2)
 	failure := &HTTPError{Status: response.StatusCode}
 	switch {
+	case response.StatusCode == http.StatusOK && p.Bulk:
+		return p.divertBulk(response)
 	case response.StatusCode/100 == 2, staysHome(request, response):
 		return response, nil
 	case response.StatusCode/100 != 3 && request.Method != http.MethodPost:

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"sync/atomic"
@@ -16,8 +17,12 @@ type Trace struct {
 	Name string
 	// Notify, if set, gets the notifications that carry the call's id. No message is read while it runs.
 	Notify func(method string, params json.RawMessage)
+	// Bulk says that the caller reads a tool's result from Result alone. Over HTTP the SDK then never sees it,
+	// which saves the many copies that it would make.
+	Bulk bool
 
 	reached atomic.Bool
+	bulk    atomic.Pointer[json.RawMessage]
 	result  atomic.Pointer[json.RawMessage]
 
 	// Only the goroutine that makes the call uses these.
@@ -35,7 +40,7 @@ func (t *Trace) Reached() bool { return t.reached.Load() }
 
 // Result returns the latest result as the server wrote it, or nil.
 func (t *Trace) Result() json.RawMessage {
-	if result := t.result.Load(); result != nil {
+	if result := cmp.Or(t.bulk.Load(), t.result.Load()); result != nil {
 		return *result
 	}
 	return nil
