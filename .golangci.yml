@@ -40,6 +40,11 @@ linters:
           deny: &other-adapters
             - { pkg: github.com/earshot-mcp/earshot/adapters, desc: no adapter imports another }
             - { pkg: github.com/earshot-mcp/earshot/apps, desc: apps wire adapters }
+        agent-stands-alone:
+          files: ["**/adapters/agent/**"]
+          list-mode: lax
+          allow: [github.com/earshot-mcp/earshot/adapters/agent]
+          deny: *other-adapters
         mcp-stands-alone:
           files: ["**/adapters/mcp/**"]
           list-mode: lax
