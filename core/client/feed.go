@@ -12,7 +12,7 @@ import (
 
 // Earliest is the cursor before the oldest event that an Earshot server keeps. MaxAge bounds it like any other.
 // Other servers may refuse it, as Earshot's first release does, with protocol.InvalidParams.
-const Earliest = protocol.Earliest
+const Earliest = "earliest"
 
 // Feed asks for events by push or poll, which need no callback and no store. The fields after Name are optional.
 type Feed struct {

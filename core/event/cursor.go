@@ -17,6 +17,9 @@ const (
 	cursorBytes   = 1 + 3*8
 )
 
+// earliest is the one cursor that a reader may make up.
+const earliest = "earliest"
+
 var cursorEncoding = base64.RawURLEncoding.Strict()
 
 // Cursor is a point in one particular log. Subscribers see it as opaque text.
@@ -61,19 +64,20 @@ func ParseCursor(text string) (Cursor, error) {
 			}
 		}
 	}
-	return Cursor{}, protocol.InvalidParams.Errorf("cursor is malformed: pass one that this server gave out, or null")
+	return Cursor{}, protocol.InvalidParams.Errorf("cursor is malformed: pass one that this server gave out, %q or null", earliest)
 }
 
 // Replay says where a reader wants to begin.
 type Replay struct {
-	Cursor    *Cursor   // nil begins now
+	Cursor    *Cursor   // nil begins now, unless Earliest is set
+	Earliest  bool      // begin before the oldest entry that the log holds
 	NotBefore time.Time // events older than this are not wanted; zero wants all
 }
 
 // ParseReplay checks the cursor and maxAgeMs params of a request. Its error is protocol.InvalidParams.
 func ParseReplay(cursor *string, maxAgeMs *float64, now time.Time) (Replay, error) {
-	var replay Replay
-	if cursor != nil {
+	replay := Replay{Earliest: cursor != nil && *cursor == earliest}
+	if cursor != nil && !replay.Earliest {
 		parsed, err := ParseCursor(*cursor)
 		if err != nil {
 			return Replay{}, err
@@ -102,6 +106,9 @@ func (l *Log) Resume(ctx context.Context, replay Replay, selection Selection) (S
 	if err != nil {
 		return Start{}, fmt.Errorf("find the cursor: %w", err)
 	}
+	if replay.Earliest {
+		return l.beginEarliest(ctx, bounds, replay.NotBefore, selection)
+	}
 	if replay.Cursor == nil || replay.Cursor.log != l.id {
 		return Start{Point: bounds.Head, Truncated: replay.Cursor != nil}, nil
 	}
@@ -111,6 +118,20 @@ func (l *Log) Resume(ctx context.Context, replay Replay, selection Selection) (S
 		return start, err
 	}
 	return l.skipOld(ctx, start, bounds.Head, replay.NotBefore, selection)
+}
+
+// beginEarliest is never truncated: its reader had no place, so nothing before the start was owed to it.
+func (l *Log) beginEarliest(ctx context.Context, bounds Bounds, notBefore time.Time, selection Selection) (Start, error) {
+	if notBefore.IsZero() {
+		return Start{Point: bounds.Floor}, nil
+	}
+	// What was recorded before notBefore has also happened before it, so only the rest needs the scan.
+	recent, err := l.Seek(ctx, notBefore)
+	if err != nil {
+		return Start{}, err
+	}
+	start, err := l.skipOld(ctx, Start{Point: recent}, bounds.Head, notBefore, selection)
+	return Start{Point: start.Point}, err
 }
 
 // locate returns p if the log has it. Otherwise p was pruned, or belongs to a history that a restore

@@ -25,11 +25,25 @@ func FuzzTextCannotPoseAsAnID(f *testing.F) {
 			if m.Place = (message.Place{}); guild != 0 {
 				m.Place = message.Place{Kind: message.InGuild, Guild: guild}
 			}
+			if tags(text, 5) {
+				bot = 5
+			}
 			e, err := Scope{Bot: 5}.event(m, ByMention)
 			require.NoError(t, err)
 			assert.Equal(t, address{Channel: 2, Author: 3, Guild: guild, MentionedBot: bot}, addressOf(e.Data))
 		}
 	})
+}
+
+func TestADMNamesTheBotOnlyIfItTagsIt(t *testing.T) {
+	s := Scope{Bot: 5, Author: 3}
+	for text, bot := range map[string]message.ID{"<@5> hi": 5, "hi <@!5>": 5, "hi": 0, "<@55> <@&5>": 0} {
+		e, err := s.event(message.Message{ID: 1, Channel: 2, Author: message.Author{ID: 3}, Text: text}, "")
+		require.NoError(t, err)
+		payload, authorized := s.authorized(e)
+		assert.True(t, authorized, text)
+		assert.Equal(t, []any{tool.DMEvent, text, bot}, []any{e.Name, payload.Text, payload.MentionedBot})
+	}
 }
 
 func TestOnlyAPayloadsOwnMembersAuthorizeIt(t *testing.T) {

@@ -55,6 +55,9 @@ func (s Scope) event(m message.Message, trigger Trigger) (event.Event, error) {
 		Timestamp: protocol.Time{Time: m.Time}, Text: m.Text, Reference: m.Reference, AttachmentCount: m.Attachments,
 		Extras: m.Extras,
 	}
+	if tags(m.Text, s.Bot) { // in a DM too, so that a reader can tell the bot's tag from others
+		payload.MentionedBot = s.Bot
+	}
 	if m.Place.Kind == message.InGuild {
 		e.ID, e.Name = mentionPrefix+m.ID.String(), tool.MentionEvent
 		payload.Guild, payload.MentionedBot, payload.Trigger = m.Place.Guild, s.Bot, trigger

@@ -12,9 +12,6 @@ const (
 	Push = "push"
 )
 
-// Earliest is the one cursor that a reader may make up. It stands before the oldest event that is kept.
-const Earliest = "earliest"
-
 // Feeds is the server side of events/poll and events/stream. Errors are as for [Events].
 type Feeds interface {
 	Poll(ctx context.Context, caller Caller, params PollParams) (PollResult, error)
