@@ -7,4 +7,6 @@ require (
 	golang.org/x/sys v0.51.0
 )
 
+require github.com/coder/acp-go-sdk v0.20.0
+
 replace github.com/earshot-mcp/earshot/core => ../../core
