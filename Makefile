@@ -22,8 +22,10 @@ build:
 examples:
 	$(BUILD) -o bin/ ./docs/examples/listen ./docs/examples/emit ./docs/examples/ownstore
 
+# ARGS can name your own agent: make demo ARGS="-acp 'gemini --acp' -dir $HOME/project"
 demo:
-	@$(PURE) go run ./apps/demo
+	@$(BUILD) -o bin/demo ./apps/demo
+	@exec bin/demo $(value ARGS)
 
 run: build
 	@scripts/run.sh $(ARGS)

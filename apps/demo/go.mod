@@ -12,31 +12,10 @@ require github.com/earshot-mcp/earshot/adapters/discord v0.0.0-00010101000000-00
 
 replace github.com/earshot-mcp/earshot/adapters/discord => ../../adapters/discord
 
-replace github.com/earshot-mcp/earshot/adapters/mcp => ../../adapters/mcp
+require github.com/stretchr/testify v1.12.1
 
 require (
-	github.com/modelcontextprotocol/go-sdk v1.8.0
-	github.com/stretchr/testify v1.12.1
-)
-
-require (
-	code.dny.dev/ssrf v0.3.0 // indirect
-	github.com/google/jsonschema-go v0.4.3 // indirect
-	github.com/segmentio/asm v1.2.1 // indirect
-	github.com/segmentio/encoding v0.5.4 // indirect
-	github.com/yosida95/uritemplate/v3 v3.0.2 // indirect
-	golang.org/x/oauth2 v0.37.0 // indirect
-	golang.org/x/sync v0.25.0 // indirect
-	golang.org/x/time v0.16.0 // indirect
-)
-
-require (
-	github.com/earshot-mcp/earshot/adapters/mcp v0.0.0-00010101000000-000000000000
-	github.com/earshot-mcp/earshot/adapters/webhook v0.0.0-00010101000000-000000000000
-	github.com/earshot-mcp/earshot/contracts v0.0.0-00010101000000-000000000000
+	github.com/coder/acp-go-sdk v0.20.0
 	github.com/gorilla/websocket v1.5.3 // indirect
 	go.yaml.in/yaml/v3 v3.0.6 // indirect
-	golang.org/x/sys v0.51.0 // indirect
 )
-
-replace github.com/earshot-mcp/earshot/adapters/webhook => ../../adapters/webhook

@@ -1,97 +1,80 @@
-// Command demo shows a message travelling through the real worker and server, with Discord simulated.
+// Command demo lets you chat with an agent through the real worker, server and runner, with Discord simulated.
 package main
 
 import (
-	"bufio"
 	"context"
+	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
-	"time"
-	"unicode/utf8"
 )
 
-const (
-	stepTimeout = 30 * time.Second
-	maxMessage  = 4000 // the most that Discord lets anybody type
-)
+type options struct {
+	acp, mode, exec, dir string
+	// typed says that a person gives the input. Piped lines are held back until it is their turn.
+	typed bool
+}
+
+func (o options) ownAgent() bool { return o.acp != "" || o.exec != "" }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
-	if err := run(ctx, os.Stdin, os.Stdout); err != nil && ctx.Err() == nil {
-		fmt.Fprintln(os.Stderr, "demo:", err)
+	o, err := parse(os.Args[1:])
+	if err == nil {
+		input, _ := os.Stdin.Stat()
+		o.typed = input != nil && input.Mode()&os.ModeCharDevice != 0
+		err = run(ctx, o, os.Stdin, os.Stdout)
+	}
+	if err != nil && ctx.Err() == nil {
+		fmt.Fprintln(os.Stderr, "demo:", harmless(err.Error()))
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, in io.Reader, out io.Writer) error {
-	fmt.Fprintln(out, "Earshot demo. Discord is SIMULATED on this machine; the worker, the server and SQLite are real.")
-	fmt.Fprintln(out, "Building and starting them (the first build takes a minute or two)...")
-	s, err := setStage(ctx)
+func parse(args []string) (o options, err error) {
+	flags := flag.NewFlagSet("demo", flag.ExitOnError)
+	flags.StringVar(&o.acp, "acp", "", "your own agent: a `COMMAND` that speaks the Agent Client Protocol")
+	flags.StringVar(&o.mode, "acp-mode", "", "the `ID` of that agent's mode")
+	flags.StringVar(&o.exec, "exec", "", "your own agent: a shell `COMMAND` that reads a message and prints the answer")
+	flags.StringVar(&o.dir, "dir", "", "the `FOLDER` in which the agent works; without it, an empty one that is removed at the end")
+	_ = flags.Parse(args) // it exits on an error
+	flags.Visit(func(f *flag.Flag) {
+		if strings.TrimSpace(f.Value.String()) == "" {
+			err = fmt.Errorf("-%s is empty", f.Name)
+		}
+	})
+	switch {
+	case flags.NArg() > 0:
+		err = fmt.Errorf(`%q is not a flag; a command with spaces needs quotes: make demo ARGS="-acp 'gemini --acp'"`, flags.Arg(0))
+	case o.acp != "" && o.exec != "":
+		err = errors.New("give -acp or -exec, not both")
+	case o.mode != "" && o.acp == "":
+		err = errors.New("-acp-mode needs -acp")
+	}
+	return o, err
+}
+
+func run(ctx context.Context, o options, in io.Reader, out io.Writer) error {
+	fmt.Fprintln(out, "Earshot demo. Discord is SIMULATED on this machine; the worker, the server and the runner are real.")
+	switch {
+	case !o.ownAgent():
+		fmt.Fprintln(out, `The agent follows a script, and has no model. For your own: make demo ARGS="-acp 'COMMAND'"`)
+	case o.dir == "":
+		fmt.Fprintln(out, "Your agent runs as you, in an empty folder that is removed at the end. -dir FOLDER names another.")
+	default:
+		fmt.Fprintf(out, "Your agent runs as you, in %q. What it does there is real.\n", o.dir)
+	}
+	fmt.Fprintln(out, "Building and starting (the first build takes a minute or two)...")
+	s, err := setStage(ctx, o)
 	defer s.close()
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(out, "An agent has subscribed. Type a DM to the bot and press Enter; Ctrl-D ends the demo.")
-
-	lines, failed := readLines(in)
-	for {
-		fmt.Fprint(out, "\n> ")
-		select {
-		case <-ctx.Done():
-			return nil
-		case err := <-failed:
-			fmt.Fprintln(out, "Bye.")
-			return err
-		case line := <-lines:
-			if err := s.show(ctx, out, line); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-// readLines reads in the background, because a read of a terminal cannot be interrupted.
-func readLines(in io.Reader) (<-chan string, <-chan error) {
-	lines, ended := make(chan string), make(chan error, 1)
-	go func() {
-		scanner := bufio.NewScanner(in)
-		scanner.Buffer(nil, 1<<20)
-		for scanner.Scan() {
-			lines <- scanner.Text()
-		}
-		ended <- scanner.Err()
-	}()
-	return lines, ended
-}
-
-// show sends one DM and reports each step when the part that took it says so.
-func (s *stage) show(ctx context.Context, out io.Writer, text string) error {
-	if strings.TrimSpace(text) == "" || utf8.RuneCountInString(text) > maxMessage {
-		fmt.Fprintln(out, "Not sent: Discord takes messages of 1 to 4,000 characters.")
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-
-	dm := s.discord.DM(text)
-	fmt.Fprintf(out, "sent       %q as a DM in the simulated Discord\n", text)
-	if _, err := s.worker.Await(ctx, "event recorded", dm.ID); err != nil {
-		return err
-	}
-	fmt.Fprintf(out, "  recorded   discord_dm_%s is committed to SQLite\n", dm.ID)
-	receipt, err := s.agent.answerNext(ctx, func() {
-		fmt.Fprintln(out, "  delivered  the agent got the webhook, signature verified")
-	})
-	if err != nil {
-		return err
-	}
-	for _, reply := range s.discord.Replies(dm.ID) {
-		fmt.Fprintf(out, "  answered   %q (status: %s)\n", reply.Text, receipt.Status)
-	}
-	return nil
+	fmt.Fprintln(out, "Type a DM to the bot and press Enter. /help lists the commands; Ctrl-D ends the demo.")
+	return newChat(s, o.typed, out).run(ctx, in)
 }

@@ -28,7 +28,7 @@ type options struct {
 
 var measures = map[string]func(context.Context, *lab, *report) error{
 	"race": race, "idle": idle, "scale": scale, "crowd": crowd, "noise": noise, "backlog": backlog, "soak": soak,
-	"replies": replies, "reactions": reactions,
+	"replies": replies, "reactions": reactions, "runner": runner,
 }
 
 func main() {
@@ -44,7 +44,7 @@ func main() {
 }
 
 func parse() (o options, err error) {
-	only := flag.String("only", "race,idle,scale,crowd,noise,replies,reactions", "the `measures` to take; there are also backlog and soak")
+	only := flag.String("only", "race,idle,scale,crowd,noise,replies,reactions,runner", "the `measures` to take; there are also backlog and soak")
 	store := flag.String("store", "sqlite", "sqlite or postgres: the store of every measure but race and idle, which take both")
 	flag.IntVar(&o.rounds, "rounds", 5, "how often each contestant is measured")
 	flag.IntVar(&o.paced, "paced", 50, "the paced events in one round")

@@ -32,7 +32,7 @@ func (r *report) expect(what string, value float64, relation relation, bound flo
 func (r *report) conclude(accounts map[string]*tally) {
 	r.head("Accounts", "received", "repeated", "out of order")
 	for _, name := range contestants {
-		if t := accounts[name]; t != nil {
+		if t := accounts[name]; t != nil && t.received > 0 {
 			r.row(name, fmt.Sprint(t.received), fmt.Sprint(t.repeated), fmt.Sprint(t.reordered))
 		}
 	}

@@ -17,17 +17,25 @@ const withMetrics = "MCP_EVENTS_METRICS_ADDR=127.0.0.1:0"
 // resident returns the MiB that processes hold together, the pages of their binaries included.
 func resident(processes ...*launch.Process) (mib float64, err error) {
 	for _, process := range processes {
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
+		held, err := statusMiB(process, "VmRSS:")
 		if err != nil {
 			return 0, err
 		}
-		kib, err := numberAfter(string(status), "VmRSS:")
-		if err != nil {
-			return 0, err
-		}
-		mib += kib / 1024
+		mib += held
 	}
 	return mib, nil
+}
+
+// peak returns the most MiB that a process has held since its start.
+func peak(process *launch.Process) (float64, error) { return statusMiB(process, "VmHWM:") }
+
+func statusMiB(process *launch.Process, field string) (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	kib, err := numberAfter(string(status), field)
+	return kib / 1024, err
 }
 
 // busy returns how long the threads of processes have run. The counters in /proc/PID/stat would be too coarse.

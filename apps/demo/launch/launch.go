@@ -44,3 +44,6 @@ func Command(home, binary string, settings []string, args ...string) *exec.Cmd {
 	command.Env = append([]string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, settings...)
 	return command
 }
+
+// Quote makes text one word of a shell command.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -34,9 +34,13 @@ func Start(command *exec.Cmd) (*Process, error) {
 	}
 	p := &Process{Process: command.Process, ended: make(chan struct{}), grown: make(chan struct{})}
 	go func() {
-		for scanner := bufio.NewScanner(stderr); scanner.Scan(); {
+		for reader := bufio.NewReaderSize(stderr, bufio.MaxScanTokenSize); ; {
+			line, _, err := reader.ReadLine() // a longer line comes in pieces
+			if err != nil {
+				break
+			}
 			p.mu.Lock()
-			p.lines = append(p.lines, scanner.Text())
+			p.lines = append(p.lines, string(line))
 			close(p.grown)
 			p.grown = make(chan struct{})
 			p.mu.Unlock()
