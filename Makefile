@@ -13,7 +13,7 @@ RELEASED        := 09cb83c414aa544e23b6e11767a500b3a28abf5f
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 APIDIFF         := .tools/apidiff-$(APIDIFF_VERSION)/apidiff
 
-.PHONY: fuzz build examples demo run install dist quick test interop bench soak chaos simulate lint compatible tidy clean
+.PHONY: fuzz build examples demo run install dist quick test interop agents bench soak chaos simulate lint compatible tidy clean
 
 build:
 	$(BUILD) -o bin/earshot-worker ./apps/worker
@@ -62,6 +62,14 @@ bench: scripts/bench/typescript/node_modules/.package-lock.json
 
 soak:
 	@$(PURE) go run ./scripts/bench -only backlog,soak $(ARGS)
+
+# The four published agents against a fake model. It takes 1.2 GB, so CI leaves it out: make agents ARGS='-only codex -keep'
+agents: scripts/agents/node_modules/.package-lock.json
+	@$(PURE) go run ./scripts/agents $(ARGS)
+
+scripts/agents/node_modules/.package-lock.json: scripts/agents/package.json scripts/agents/package-lock.json
+	@command -v npm >/dev/null || { echo "this needs Node 22 or later, with npm"; exit 1; }
+	cd scripts/agents && npm ci --ignore-scripts
 
 %/node_modules/.package-lock.json: %/package.json %/package-lock.json
 	@command -v npm >/dev/null || { echo "this needs Node 20 or later, with npm"; exit 1; }
