@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,15 +16,14 @@ import (
 	"github.com/earshot-mcp/earshot/core/runner"
 )
 
-const (
-	maxCandidates = 1000 // of an outbox's names, only so many of the first are tried
-	maxName       = 255  // characters, as tool.SayRequest allows
-	maxExtension  = 16
-)
+// maxCandidates is how many of an outbox's first names are tried.
+const maxCandidates = 1000
 
 // Collect implements runner.Workspace. A file that is too large is left, and does not keep a later one from going.
 // An outbox that is gone is empty, and a link in its place counts as one item left.
-func (w *Workspace) Collect(folders runner.Folders, maxFiles int, maxBytes int64) (_ []message.File, left int, err error) {
+func (w *Workspace) Collect(
+	folders runner.Folders, maxFiles int, maxBytes int64,
+) (_ []message.File, left int, err error) {
 	defer explain(&err, "read the outbox")
 	turn, err := w.turnOf(folders)
 	if err != nil {
@@ -86,7 +84,7 @@ func readRegular(root *os.Root, name string, limit int64) ([]byte, bool) {
 	return data, err == nil
 }
 
-// cleanName makes a name that a message can carry, and keeps its extension.
+// cleanName makes a name that a message can carry. No file system allows a longer name than a message does.
 func cleanName(name string) string {
 	name = strings.Map(func(r rune) rune {
 		if r == '\\' || r == unicode.ReplacementChar || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
@@ -94,13 +92,6 @@ func cleanName(name string) string {
 		}
 		return r
 	}, name)
-	if runes := []rune(name); len(runes) > maxName {
-		extension := []rune(filepath.Ext(name))
-		if len(extension) > maxExtension {
-			extension = nil
-		}
-		name = string(runes[:maxName-len(extension)]) + string(extension)
-	}
 	if strings.Trim(name, ". ") == "" {
 		return "file"
 	}

@@ -65,6 +65,10 @@ func (a *Agent) Run(ctx context.Context, turn runner.Turn, _ runner.Watcher) (ru
 		return runner.Answer{}, err
 	}
 	err = await(ctx, p, out)
+	if a.closed.Err() != nil {
+		p.Kill()
+		err = errClosed // even if the command took SIGTERM well, its answer is not whole
+	}
 	if !a.config.Chat {
 		p.Release()
 	}

@@ -55,12 +55,13 @@ func Start(spec Spec) (*Process, error) {
 	s := new(streams)
 	theirOrders, orders := s.pipeIn()
 	reports, theirReports := s.pipeOut()
+	files := []*os.File{theirOrders, theirReports, s.input(spec.Stdin), s.output(spec.Stdout), s.output(spec.Stderr)}
 	keeper := &exec.Cmd{
 		Path:        self,
 		Args:        []string{keeperName, shell, spec.Script},
 		Dir:         spec.Dir,
 		Env:         append([]string{}, spec.Env...),
-		ExtraFiles:  []*os.File{theirOrders, theirReports, s.input(spec.Stdin), s.output(spec.Stdout), s.output(spec.Stderr)},
+		ExtraFiles:  files,
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // a signal to the caller's group must not reach it
 	}
 	if err = s.err; err == nil {
