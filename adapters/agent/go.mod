@@ -7,6 +7,11 @@ require (
 	golang.org/x/sys v0.51.0
 )
 
-require github.com/coder/acp-go-sdk v0.20.0
+require (
+	github.com/coder/acp-go-sdk v0.20.0
+	github.com/stretchr/testify v1.12.1
+)
+
+require go.yaml.in/yaml/v3 v3.0.6 // indirect
 
 replace github.com/earshot-mcp/earshot/core => ../../core

@@ -143,7 +143,8 @@ func TestAMessageCanCarryEveryName(t *testing.T) {
 		"a\u202egnp.exe": "a_gnp.exe", "...": "file", " ": "file", long: long,
 	} {
 		require.Equal(t, want, cleanName(name))
-		require.NoError(t, tool.SayRequest{EventID: "evt", Files: []message.File{{Name: want}}}.Validate())
+		reply := tool.SayRequest{Kind: tool.Reply, EventID: "evt", Files: []message.File{{Name: want}}}
+		require.NoError(t, reply.Validate())
 	}
 }
 

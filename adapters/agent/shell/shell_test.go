@@ -120,7 +120,7 @@ func TestAnEndlessPrinterIsExhausted(t *testing.T) {
 func TestAnInterruptedTurnFailsWithWhatWasSaid(t *testing.T) {
 	t.Parallel()
 	for _, want := range []string{"context canceled", "the runner is stopping"} {
-		r := newRig(t, true, "trap 'exit 0' TERM; echo half; (echo >&2; exec sleep 600) & wait")
+		r := newRig(t, true, "trap 'exit 0' TERM; echo half; (echo >&2; exec sleep 600) & wait 2>/dev/null")
 		ctx, interrupt := context.WithCancel(t.Context())
 		defer interrupt()
 		if want != "context canceled" {

@@ -120,12 +120,12 @@ func TestUnreadInputHoldsNothingUp(t *testing.T) {
 
 func TestKillGivesTimeToCleanUp(t *testing.T) {
 	t.Parallel()
-	for name, idle := range map[string]string{"running": "while :; do sleep 0.01; done", "stopped": "kill -STOP $$; sleep 600"} {
+	for _, state := range []syscall.Signal{syscall.SIGCONT, syscall.SIGSTOP} {
 		tap := newTap(t)
-		p := start(t, Spec{Script: `trap 'echo bye; exit' TERM; echo up; ` + idle, Stdout: tap.far})
-		tap.line()
+		p := start(t, Spec{Script: `trap 'echo bye; exit' TERM; echo $$; while :; do sleep 0.01; done`, Stdout: tap.far})
+		require.NoError(t, syscall.Kill(tap.pid(), state))
 		p.Kill()
-		require.Equal(t, "bye\n", tap.rest(), name)
+		require.Equal(t, "bye\n", tap.rest(), state)
 	}
 }
 
