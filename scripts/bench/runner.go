@@ -98,8 +98,10 @@ func (p *partner) endure(ctx context.Context, r *report) error {
 	t := newTable("The runner")
 	note := func(row string) (float64, error) {
 		mib, err := peak(p.client)
+		keeper, keeperErr := childrenOwn(p.client) // it is a second copy of the runner, so they share the binary
 		t.add(row, "peak memory, MiB", mib)
-		return mib, err
+		t.add(row, "the agent's keeper, MiB", keeper)
+		return mib + keeper, errors.Join(err, keeperErr)
 	}
 	for p.turns < manyTurns {
 		if _, err := p.echo(ctx); err != nil {
@@ -126,7 +128,7 @@ func (p *partner) endure(ctx context.Context, r *report) error {
 	}
 	t.add(withFile, "that turn, s", took.Seconds())
 	r.show(t)
-	r.expect("the runner's peak memory, MiB", mib, atMost, 60)
+	r.expect("the runner's peak memory with its keeper's, MiB", mib, atMost, 60)
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,7 +18,7 @@ const withMetrics = "MCP_EVENTS_METRICS_ADDR=127.0.0.1:0"
 // resident returns the MiB that processes hold together, the pages of their binaries included.
 func resident(processes ...*launch.Process) (mib float64, err error) {
 	for _, process := range processes {
-		held, err := statusMiB(process, "VmRSS:")
+		held, err := statusMiB(process.Pid, "VmRSS:")
 		if err != nil {
 			return 0, err
 		}
@@ -27,10 +28,33 @@ func resident(processes ...*launch.Process) (mib float64, err error) {
 }
 
 // peak returns the most MiB that a process has held since its start.
-func peak(process *launch.Process) (float64, error) { return statusMiB(process, "VmHWM:") }
+func peak(process *launch.Process) (float64, error) { return statusMiB(process.Pid, "VmHWM:") }
 
-func statusMiB(process *launch.Process, field string) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
+// childrenOwn returns the MiB that the children of a process hold now, without the pages of their binaries.
+func childrenOwn(process *launch.Process) (mib float64, err error) {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", process.Pid)) // the pattern is well-formed
+	if len(lists) == 0 {
+		return 0, fmt.Errorf("process %d has no list of children: it has ended, or this kernel keeps none", process.Pid)
+	}
+	for _, list := range lists {
+		children, err := os.ReadFile(list)
+		if err != nil {
+			return 0, err
+		}
+		for child := range strings.FieldsSeq(string(children)) {
+			pid, _ := strconv.Atoi(child) // the kernel lists only numbers
+			own, err := statusMiB(pid, "RssAnon:")
+			if err != nil {
+				return 0, err
+			}
+			mib += own
+		}
+	}
+	return mib, nil
+}
+
+func statusMiB(pid int, field string) (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
 		return 0, err
 	}
