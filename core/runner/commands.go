@@ -36,6 +36,7 @@ const (
 		"`/status` says what runs and what waits\n" +
 		"`!` works in place of `/`. Any other `/command` goes to the agent as it is."
 	nothingToRetry = "There is nothing to retry."
+	retryLater     = "Another turn is under way here. Send `/retry` again when it has ended."
 )
 
 func classify(payload inbox.Payload) kind {
@@ -58,7 +59,9 @@ func (k kind) merges() bool { return k == talk || k == bareStop }
 func (l *lane) accept(e entry) {
 	busy := l.turn != nil && !l.turn.settled || len(l.queue) > 0
 	switch {
-	case e.kind == stopCommand, e.kind == newCommand, e.kind == bareStop && busy:
+	case e.kind == stopCommand, e.kind == newCommand:
+		l.stop(e)
+	case e.kind == bareStop && (busy || e.late): // a late one may be meant for a turn that a restart has ended
 		l.stop(e)
 	case e.kind == statusCommand:
 		l.store(nil, replyTo(e, l.status()))
@@ -66,6 +69,8 @@ func (l *lane) accept(e entry) {
 		l.store(nil, replyTo(e, helpText))
 	case e.kind == retryCommand && busy && l.conversation.Retry == nil:
 		l.store(nil, replyTo(e, nothingToRetry))
+	case e.kind == retryCommand && busy: // if it waited, it could repeat a turn that has not failed yet
+		l.store(nil, replyTo(e, retryLater))
 	default:
 		l.queue = append(l.queue, e)
 	}

@@ -6,7 +6,7 @@
 // queue and a session of its own, and a message takes these steps:
 //
 //  1. It waits in the journal and in its conversation's queue. A command such as /stop is obeyed at once instead.
-//  2. It is read again, with all that queued up behind it. What is answered or deleted by now is dropped.
+//  2. If it had to wait, it is read again, with all that queued up behind it. What is answered or deleted is dropped.
 //  3. The turn is committed as begun, and only then do its files come and the agent run.
 //  4. The reply is committed, whether it is the answer or a line that says what went wrong.
 //  5. The reply is sent, and the item is closed.

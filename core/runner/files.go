@@ -21,7 +21,10 @@ const (
 	maxInline = 256 << 10     // bytes of pastes in one prompt; the agent reads further ones from disk
 )
 
-var plainExtension = regexp.MustCompile(`^\.[a-z0-9]{1,10}$`)
+var (
+	plainExtension = regexp.MustCompile(`^\.[a-z0-9]{1,10}$`)
+	errUndescribed = errors.New("the server's events count files, but do not describe them")
+)
 
 // source is where a file comes from.
 type source struct {

@@ -54,7 +54,8 @@ func (r *runner) held() (n int) {
 func (r *runner) take(item Item) error {
 	var payload inbox.Payload
 	malformed := json.Unmarshal(item.Data, &payload) != nil
-	switch written := payload.Timestamp.Time; {
+	written := payload.Timestamp.Time
+	switch {
 	case item.Work.Reply != nil || len(item.Work.Messages) > 0: // it was judged before it began
 	case malformed:
 		return errors.New("it is not a Discord message")
@@ -65,7 +66,8 @@ func (r *runner) take(item Item) error {
 	}
 
 	l := r.laneOf(payload.Channel)
-	e := entry{position: item.Position, eventID: item.EventID}
+	e := entry{position: item.Position, eventID: item.EventID, arrived: r.Clock.Now()}
+	e.late = written.Before(r.started.Truncate(time.Millisecond)) || e.arrived.Sub(written).Abs() > lateAfter
 	switch {
 	case r.ctx.Err() != nil:
 	case item.Work.Reply != nil:
@@ -73,7 +75,7 @@ func (r *runner) take(item Item) error {
 	case len(item.Work.Messages) > 0:
 		l.store(nil, l.cutShort(e, item.Work, interruptedLine))
 	case r.Chat:
-		e.kind, e.due = classify(payload), r.dueTime(payload)
+		e.kind, e.due = classify(payload), e.arrived.Add(e.delay(payload))
 		l.accept(e)
 	default:
 		l.accept(e)
@@ -81,14 +83,13 @@ func (r *runner) take(item Item) error {
 	return nil
 }
 
-// dueTime returns when a turn may start, unless another message follows.
-func (r *runner) dueTime(payload inbox.Payload) time.Time {
-	now, written := r.Clock.Now(), payload.Timestamp.Time
+// delay returns how long a turn waits for another message to follow this one.
+func (e entry) delay(payload inbox.Payload) time.Duration {
 	switch {
 	case blank(words(payload)):
-		return now.Add(captionWait)
-	case written.Before(r.started.Truncate(time.Millisecond)) || now.Sub(written) > lateAfter:
-		return now.Add(backlogWait)
+		return captionWait
+	case e.late:
+		return backlogWait
 	}
-	return now
+	return 0
 }

@@ -24,6 +24,8 @@ type entry struct {
 	eventID  string
 	kind     kind
 	due      time.Time
+	arrived  time.Time
+	late     bool // it is part of a backlog
 }
 
 func (r *runner) laneOf(channel message.ID) *lane {

@@ -85,7 +85,7 @@ func (t *turn) permit(ctx context.Context, request tool.Permission) (verdict Ver
 	}
 
 	receipt, err := t.await(ctx, ask)
-	if refused(err) || receipt.Status == tool.Answered || receipt.Status == tool.Expired || t.withdraw(ask) {
+	if receipt.Status == tool.Answered || receipt.Status == tool.Expired || t.withdraw(ask) {
 		t.forget(ask)
 	}
 	switch {

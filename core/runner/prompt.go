@@ -68,6 +68,10 @@ func (p *prompter) message(m reading, nameAuthor bool) string {
 		lines = append(lines, p.extras(source{eventID: m.eventID, holder: q.ID, whose: "quoted"}, q.Extras)...)
 	}
 	lines = append(lines, p.extras(source{eventID: m.eventID}, m.Extras)...)
+	if m.AttachmentCount > 0 && m.Extras == nil {
+		p.doWithout("reading files", errUndescribed)
+		lines = append(lines, fmt.Sprintf("[It has %s, which the server cannot hand over.]", count(m.AttachmentCount, "file")))
+	}
 	if text := words(m.Payload); !blank(text) {
 		lines = append(lines, text)
 	} else if !hasContent(m.Extras) {

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,7 +12,10 @@ import (
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
-const oldAfter = 10 * time.Minute
+const (
+	oldAfter = 10 * time.Minute
+	freshFor = 100 * time.Millisecond // a message that waits longer is read again
+)
 
 // reading is a message as it stands when its turn comes.
 type reading struct {
@@ -20,7 +24,7 @@ type reading struct {
 	name     string
 	quoted   *tool.Quote
 	answered bool
-	gone     bool // from Discord, or from the journal
+	gone     bool // from Discord, the server or the journal
 }
 
 // read asks the server about an item. An error means that ctx has ended.
@@ -35,10 +39,16 @@ func (r *runner) read(ctx context.Context, e entry) (reading, error) {
 		return reading{entry: e, gone: true}, nil
 	}
 	m.eventID = item.EventID
+	if r.knowsAll(m) {
+		return m, nil
+	}
 	now, err := persist(ctx, r, fmt.Sprintf("read %q", m.eventID), func(ctx context.Context) (tool.Conversation, error) {
 		return r.Tools.Context(ctx, tool.ContextRequest{EventID: m.eventID, Limit: new(1.0)})
 	})
 	switch {
+	case errors.Is(err, tool.EventNotFound): // it may have been answered long ago, and can take no reply now
+		m.gone = true
+		return m, nil
 	case refused(err):
 		r.doWithout("reading messages again", err)
 		return m, nil
@@ -53,10 +63,16 @@ func (r *runner) read(ctx context.Context, e entry) (reading, error) {
 	if current := now.EventMessage.Message; current != nil {
 		m.quoted = current.Quoted
 		if current.Edited { // an unedited one may be shown blank, without Message Content
-			m.Text, m.Extras = current.Text, current.Extras
+			m.Text, m.Extras, m.AttachmentCount = current.Text, current.Extras, len(tool.Files(current.Extras))
 		}
 	}
 	return m, nil
+}
+
+// knowsAll reports whether the server could add nothing to an event, which saves a request to Discord.
+func (r *runner) knowsAll(m reading) bool {
+	mayQuote := m.Reference != nil || m.name != tool.DMEvent // in a thread, what it began from
+	return !m.late && r.Clock.Now().Sub(m.arrived) < freshFor && (!r.Chat || !mayQuote)
 }
 
 func (r *runner) readAll(ctx context.Context, entries []entry) ([]reading, error) {
@@ -99,7 +115,7 @@ func (r *runner) sift(ctx context.Context, batch []reading, later []entry) ([]re
 		case m.answered:
 			r.Log.Printf("no reply to %q: it is already answered", m.eventID)
 		case m.gone:
-			r.Log.Printf("no reply to %q: it was deleted", m.eventID)
+			r.Log.Printf("no reply to %q: it was deleted, or the server no longer has it", m.eventID)
 		case overtaken && r.age(m) > oldAfter:
 			r.Log.Printf("no reply to %q: it is old, and a later message is already answered", m.eventID)
 		default:

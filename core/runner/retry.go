@@ -2,7 +2,7 @@ package runner
 
 import "slices"
 
-// retry obeys /retry. That waits in the queue like a message, since it may start a turn.
+// retry obeys /retry. That goes through the queue like a message, since it may start a turn.
 func (t *turn) retry(command reading) {
 	t.mu.Lock()
 	retry := t.conversation.Retry
@@ -19,7 +19,7 @@ func (t *turn) retry(command reading) {
 
 func (t *turn) answerRetry(command reading, marks []Mark, reply Reply) {
 	t.dequeue(func() {
-		t.conversation.Retry = nil
+		t.settled, t.conversation.Retry = true, nil
 		t.store(marks, outgoing{entry: command.entry, work: Work{Reply: &reply}})
 	})
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -44,7 +45,9 @@ func (l *lane) send(out outgoing) (arrived bool, err error) {
 	reply := *out.work.Reply
 	receipt, err := l.reply(out.eventID, reply)
 	if refused(err) && len(reply.Files) > 0 {
-		l.doWithout("sending files", err)
+		if !errors.Is(err, tool.ReplyChanged) { // then an earlier run may have sent it without them
+			l.doWithout("sending files", err)
+		}
 		receipt, err = l.reply(out.eventID, reply.withoutFiles())
 	}
 	switch {

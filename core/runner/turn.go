@@ -82,7 +82,10 @@ func (t *turn) play(later []entry) {
 	switch {
 	case err != nil:
 	case len(messages) == 0:
-		t.dequeue(func() { t.store(closing(positions(t.batch)...)) })
+		t.dequeue(func() {
+			t.settled = true
+			t.store(closing(positions(t.batch)...))
+		})
 	case !t.Chat:
 		t.answerPlainly(messages[0])
 	case messages[0].kind == retryCommand:
@@ -100,7 +103,7 @@ func (t *turn) requeue(batch []reading) bool {
 		return true
 	}
 	for i, m := range batch {
-		if now := classify(m.Payload); !m.gone && now != m.kind {
+		if now := classify(m.Payload); !m.gone && !m.answered && now != m.kind {
 			t.queue[i].kind, t.settled = now, true
 		}
 	}
