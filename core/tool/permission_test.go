@@ -23,6 +23,15 @@ func TestAPermissionShowsWhatCannotBeSeen(t *testing.T) {
 	assert.Contains(t, text, "a⟦U+202E⟧⟦U+200B⟧⟦U+00A0⟧⟦U+3164⟧⟦U+FE0F⟧⟦U+000D⟧↵\n⇥`⟦U+0060⟧⟦U+0060⟧⟦U+21B5⟧⟦0xFF⟧⟦U+0020⟧\n```\n-# ↵ is")
 }
 
+func TestAPermissionQuotesTheScopeOfAlwaysLikeAnyField(t *testing.T) {
+	text, fits := tool.Permission{Tool: "Edit", Always: "All edits\u202e```"}.Question()
+	assert.True(t, fits)
+	assert.Contains(t, text, "Edit\n```\n“Always allow” means:\n```\nAll edits⟦U+202E⟧`⟦U+0060⟧⟦U+0060⟧\n```\n")
+
+	_, fits = tool.Permission{Tool: "Edit", Always: strings.Repeat("a", tool.MaxContent)}.Question()
+	assert.False(t, fits)
+}
+
 func TestAPermissionThatCannotBeShownWholeDoesNotFit(t *testing.T) {
 	for _, input := range []string{strings.Repeat("a", tool.MaxContent), strings.Repeat("\u200b", 2000), strings.Repeat("a", 1<<20)} {
 		text, fits := tool.Permission{Tool: "Bash", Input: input}.Question()
