@@ -18,9 +18,10 @@ APIDIFF         := .tools/apidiff-$(APIDIFF_VERSION)/apidiff
 build:
 	$(BUILD) -o bin/earshot-worker ./apps/worker
 	$(BUILD) -o bin/earshot-server ./apps/server
+	$(BUILD) -o bin/listen ./apps/listen
 
 examples:
-	$(BUILD) -o bin/ ./docs/examples/listen ./docs/examples/emit ./docs/examples/ownstore
+	$(BUILD) -o bin/ ./apps/listen ./docs/examples/consume ./docs/examples/emit ./docs/examples/ownstore
 
 # ARGS can name your own agent: make demo ARGS="-acp 'gemini --acp' -dir $HOME/project"
 demo:
@@ -30,7 +31,7 @@ demo:
 run: build
 	@scripts/run.sh $(ARGS)
 
-install: build examples
+install: build
 	install -d "$(DESTDIR)$(BINDIR)"
 	install bin/earshot-worker bin/earshot-server "$(DESTDIR)$(BINDIR)"
 	install bin/listen "$(DESTDIR)$(BINDIR)/earshot-listen"

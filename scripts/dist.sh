@@ -53,7 +53,7 @@ for platform; do
 	else
 		add ./apps/worker earshot-worker
 		add ./apps/server earshot-server
-		add ./docs/examples/listen earshot-listen
+		add ./apps/listen earshot-listen
 		archive=$name.tar.gz
 		(cd "$stage" && tar -czf "$archive" --owner=0 --group=0 "$name")
 	fi

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,9 +25,13 @@ type listener struct {
 	stdout *bufio.Reader
 }
 
-// listenArgs are the flags for DMs; later ones win.
+// listenArgs are the flags for DMs, unless more names the events. Of the other flags, later ones win.
 func (w *world) listenArgs(more ...string) []string {
-	return append([]string{"--server", w.url, "--event", dms, "--listen", "127.0.0.1:0", "--db", filepath.Join(w.home, "my 100% #1?.sqlite")}, more...)
+	args := []string{"--server", w.url, "--listen", "127.0.0.1:0", "--db", filepath.Join(w.home, "my 100% #1?.sqlite")}
+	if !slices.Contains(more, "--event") {
+		args = append(args, "--event", dms)
+	}
+	return append(args, more...)
 }
 
 func (w *world) spawnListener(command *exec.Cmd) *listener {

@@ -33,7 +33,7 @@ var (
 func TestMain(m *testing.M) {
 	var err error
 	binDir, err = os.MkdirTemp("", "earshot-bin")
-	for _, folder := range []string{"apps/worker", "apps/server", "docs/examples/listen"} {
+	for _, folder := range []string{"apps/worker", "apps/server", "apps/listen"} {
 		if err == nil {
 			err = launch.Build(context.Background(), folder, filepath.Join(binDir, "earshot-"+filepath.Base(folder)), buildFlags...)
 		}

@@ -1,6 +1,4 @@
-//go:build unix
-
-package main
+package source
 
 import (
 	"context"
@@ -16,7 +14,6 @@ import (
 	"github.com/earshot-mcp/earshot/adapters/mcp/mcpclient"
 	"github.com/earshot-mcp/earshot/core/client"
 	"github.com/earshot-mcp/earshot/core/protocol"
-	"github.com/earshot-mcp/earshot/core/tool"
 )
 
 const (
@@ -45,9 +42,6 @@ func persist[T any](ctx context.Context, what string, call func(context.Context)
 
 // lasting reports whether somebody has to act before the same call can succeed.
 func lasting(err error) bool {
-	if refusal, ok := errors.AsType[*tool.Refusal](err); ok {
-		return !refusal.Retriable
-	}
 	if page, ok := errors.AsType[*mcpclient.StatusError](err); ok {
 		return page.Status < 500 && page.Status != http.StatusRequestTimeout && page.Status != http.StatusTooManyRequests
 	}
@@ -61,22 +55,23 @@ func lasting(err error) bool {
 		}, func(kind error) bool { return errors.Is(err, kind) })
 }
 
-// explain adds what the user can do about an error.
-func (o options) explain(err error) error {
+// Explain adds what the user can do about an error.
+func (c Config) Explain(err error) error {
 	var hint string
 	switch auth, denied := errors.AsType[*mcpclient.AuthError](err); {
-	case denied && auth.Status == http.StatusUnauthorized && o.token == "":
-		hint = "set " + tokenVariable + " to the server's bearer secret"
+	case denied && auth.Status == http.StatusUnauthorized && c.Token == "":
+		hint = "set " + TokenVariable + " to the server's bearer secret"
 	case denied && auth.Status == http.StatusUnauthorized:
-		hint = "check " + tokenVariable
-	case errors.Is(err, client.ErrUnknownEvent) && o.listen == "":
+		hint = "check " + TokenVariable
+	case errors.Is(err, client.ErrUnknownEvent) && c.Listen == "":
 		hint = "an event that comes only by webhook needs --listen"
 	case errors.Is(err, protocol.CallbackEndpoint):
 		hint = "the server must be able to reach --listen, by way of --callback if it is on another machine"
-	case errors.Is(err, client.ErrInvalid) && o.callback == "" && strings.Contains(err.Error(), "HTTPS"):
+	case errors.Is(err, client.ErrInvalid) && c.Callback == "" && strings.Contains(err.Error(), "HTTPS"):
 		hint = "give an HTTPS --callback that leads to --listen, or listen on 127.0.0.1"
-	case errors.Is(err, protocol.InvalidParams) && o.callback == "" && strings.Contains(err.Error(), "HTTPS"):
-		hint = "leave out --listen, give an HTTPS --callback, or set MCP_EVENTS_ALLOW_INSECURE_LOCALHOST=true on an earshot-worker on this machine"
+	case errors.Is(err, protocol.InvalidParams) && c.Callback == "" && strings.Contains(err.Error(), "HTTPS"):
+		hint = "leave out --listen, give an HTTPS --callback, " +
+			"or set MCP_EVENTS_ALLOW_INSECURE_LOCALHOST=true on an earshot-worker on this machine"
 	default:
 		return err
 	}
