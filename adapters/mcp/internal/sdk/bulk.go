@@ -9,8 +9,13 @@ import (
 	"strings"
 )
 
-// maxBulk is the size of the largest answer to a bulk call. It has room for an image of 8 MiB in base64.
-const maxBulk = 16 << 20
+const (
+	// maxBulk is the size of the largest answer to a bulk call. It has room for an image of 8 MiB in base64.
+	maxBulk = 16 << 20
+	// An answer of over smallBulk is most likely 4 MiB of a file in base64, which fits into usualBulk.
+	smallBulk = 64 << 10
+	usualBulk = 5600 << 10
+)
 
 // ErrLongAnswer says that the answer to a bulk call is too large to be read.
 var ErrLongAnswer = errors.New("the answer is larger than 16 MiB")
@@ -31,12 +36,9 @@ func (t *Trace) divertBulk(response *http.Response) (*http.Response, error) {
 		return response, nil
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxBulk+1))
+	body, err := readBulk(response.Body)
 	if err != nil {
 		return nil, err
-	}
-	if len(body) > maxBulk {
-		return nil, ErrLongAnswer
 	}
 	var answer struct {
 		ID     json.RawMessage `json:"id"`
@@ -49,4 +51,18 @@ func (t *Trace) divertBulk(response *http.Response) (*http.Response, error) {
 	diverted := *response
 	diverted.Body = io.NopCloser(bytes.NewReader(body))
 	return &diverted, nil
+}
+
+// readBulk makes room in one step, since growing by stages would hold the answer twice.
+func readBulk(source io.Reader) ([]byte, error) {
+	var body bytes.Buffer
+	_, err := body.ReadFrom(io.LimitReader(source, smallBulk))
+	if err == nil && body.Len() == smallBulk {
+		body.Grow(usualBulk - smallBulk)
+		_, err = body.ReadFrom(io.LimitReader(source, maxBulk-smallBulk+1))
+	}
+	if body.Len() > maxBulk {
+		return nil, ErrLongAnswer
+	}
+	return body.Bytes(), err
 }
