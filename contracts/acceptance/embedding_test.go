@@ -60,3 +60,25 @@ func TestTheEmbeddingRecipeWorksOutsideTheCheckout(t *testing.T) {
 	out := shell(t, project, strings.ReplaceAll(codeBlock(t, "embedding.md", "sh", "export"), "/path/to/earshot", clone), env...)
 	assert.Contains(t, out, `1 note-1 {"text":"hello"}`)
 }
+
+func TestTheConsumerExampleMissesNothingAcrossAKill(t *testing.T) {
+	onlyOn(t, sqlite)
+	binary := filepath.Join(t.TempDir(), "consume")
+	require.NoError(t, launch.Build(t.Context(), "docs/examples/consume", binary, buildFlags...))
+	w := running(t)
+	start := func() *listener {
+		l := w.spawnListener(launch.Command(w.home, binary, []string{"DISCORD_MCP_ACCESS_TOKEN=" + bearer}, "--server", w.url))
+		l.says("subscribed by push")
+		return l
+	}
+	w.dm("before the first start")
+	w.kill(start().Process)
+	missed := w.dm("missed \u202e")
+
+	second := start()
+	line := second.line()
+	assert.Contains(t, line, missed)
+	assert.NotContains(t, line, "\u202e")
+	live := w.dm("live")
+	assert.Contains(t, second.line(), live)
+}
