@@ -176,7 +176,8 @@ func (c *child) updated(params json.RawMessage) {
 	if json.Unmarshal(params, &note) != nil || json.Unmarshal(note.Update, &update) != nil {
 		return
 	}
-	if update.Kind == "notice" {
+	switch t := c.turn.Load(); {
+	case update.Kind == "notice":
 		if notice, ok := decode[sdk.SessionUpdateNotice](note.Update); ok {
 			text := notice.Title
 			if notice.Description != nil {
@@ -184,7 +185,13 @@ func (c *child) updated(params json.RawMessage) {
 			}
 			_, _ = fmt.Fprintf(c.config.Stderr, "notice: %q\n", head(text, maxSaid))
 		}
-	} else if t := c.turn.Load(); t != nil && note.SessionID == t.session {
+	case t == nil || note.SessionID != t.session:
+	case update.Kind == "current_mode_update": // as after some choices of "Always allow"
+		now, ok := decode[sdk.SessionCurrentModeUpdate](note.Update)
+		if ok && plainMode.MatchString(string(now.CurrentModeId)) {
+			c.config.Log.Printf("an agent says that its session is now in mode %q", now.CurrentModeId)
+		}
+	default:
 		t.update(update.Kind, note.Update)
 	}
 }

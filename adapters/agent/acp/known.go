@@ -33,6 +33,7 @@ type profile struct {
 	KnownAgent
 	says            string // its name in initialize, in lower case and without an npm scope
 	mode            string
+	asks            string // when it asks in that mode, if not before every act
 	variable, value string // for an agent that has no such mode
 }
 
@@ -49,7 +50,7 @@ var profiles = []profile{
 			Name: "Codex", Program: "codex-acp", Command: "codex-acp",
 			Package: "@agentclientprotocol/codex-acp", Host: "codex",
 		},
-		says: "codex-acp", mode: "workspace-write",
+		says: "codex-acp", mode: "workspace-write", asks: "before it acts outside its sandbox",
 	},
 	{
 		KnownAgent: KnownAgent{
@@ -128,5 +129,5 @@ func (p profile) describe(config Config) string {
 	case mode != p.mode:
 		return line + ". That mode decides whether it asks before it acts."
 	}
-	return line + ", in which it asks before it acts."
+	return line + ", in which it asks " + cmp.Or(p.asks, "before it acts") + "."
 }

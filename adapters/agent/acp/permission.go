@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 
@@ -81,12 +80,8 @@ func (t *turn) admit(request sdk.RequestPermissionRequest) (question tool.Permis
 	t.asking.Add(1)
 
 	t.speech.interrupt() // Gemini announces a call only by asking for it
-	question = t.track(request.ToolCall).permission()
+	question = t.track(request.ToolCall, false).permission()
 	t.show()
-	if t.forgot && spellInput(request.ToolCall) == "" {
-		// Its input may be among what was too much to keep, so it counts as too long to show.
-		question.Input = strings.Repeat("?", maxField)
-	}
 	if always != nil {
 		question.Always = cmp.Or(head(always.Name, maxField), "(the agent does not say)")
 	}

@@ -71,7 +71,7 @@ func (o *opening) attempt(ctx context.Context) (*child, error) {
 		return nil, err
 	}
 	spare := context.AfterFunc(ctx, c.end)
-	err = o.prepare(c, assumed)
+	err = o.prepare(ctx, c, assumed)
 	if !spare() {
 		err = ctx.Err()
 	}
@@ -82,7 +82,7 @@ func (o *opening) attempt(ctx context.Context) (*child, error) {
 	return c, nil
 }
 
-func (o *opening) prepare(c *child, assumed profile) error {
+func (o *opening) prepare(ctx context.Context, c *child, assumed profile) error {
 	name, err := c.initialize()
 	if err != nil {
 		return err
@@ -97,8 +97,12 @@ func (o *opening) prepare(c *child, assumed profile) error {
 
 	var modes *sdk.SessionModeState
 	if o.handle != "" {
-		// Agents have no common code for a session that they have lost, so any error counts as that.
-		if modes, err = c.takeUp(sdk.SessionId(o.handle), o.dir); err != nil {
+		modes, err = c.takeUp(sdk.SessionId(o.handle), o.dir)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		// Agents have no common code for a session that they have lost, so any other error counts as that.
+		if err != nil {
 			o.config.Log.Printf("the agent did not take up its session (%v)", err)
 			if o.handle = ""; !c.alive() {
 				return errStartAgain

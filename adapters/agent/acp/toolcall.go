@@ -26,6 +26,7 @@ type toolCall struct {
 	id, name, title, kind string
 	input, text, diffs    string
 	locations             string
+	partial               bool // its input may be among what was too much to keep
 }
 
 // merge keeps what a change leaves out or empties, since it may still be part of what is approved.
@@ -36,8 +37,10 @@ func (c *toolCall) merge(change sdk.ToolCallUpdate) {
 	content, _ := change.Content.Value()
 	locations, _ := change.Locations.Value()
 	text, diffs := spellContent(content)
+	input := spellInput(change)
+	c.partial = c.partial && input == ""
 	for field, value := range map[*string]string{
-		&c.name: name, &c.title: title, &c.kind: string(kind), &c.input: spellInput(change),
+		&c.name: name, &c.title: title, &c.kind: string(kind), &c.input: input,
 		&c.text: text, &c.diffs: diffs, &c.locations: spellLocations(locations),
 	} {
 		*field = cmp.Or(head(value, maxField), *field)
@@ -59,6 +62,9 @@ func (c *toolCall) permission() tool.Permission {
 	}
 	if !strings.Contains(request.Tool, c.name) {
 		request.Tool = c.name + ": " + request.Tool
+	}
+	if c.partial {
+		request.Input = strings.Repeat("?", maxField) // so it is denied as too long, and the reply says that
 	}
 	return request
 }

@@ -74,9 +74,9 @@ func (t *turn) update(kind string, update json.RawMessage) {
 			t.speech.interrupt()
 		}
 		if change, ok := decode[sdk.ToolCallUpdate](update); ok {
-			t.track(change)
+			t.track(change, kind == "tool_call")
 		} else {
-			t.forgot = true
+			t.forget()
 		}
 	case "plan":
 		if plan, ok := decode[sdk.SessionUpdatePlan](update); ok {
@@ -103,16 +103,24 @@ func (t *turn) miss(beginning []byte) {
 	if bytes.Contains(beginning, []byte(`"agent_message_chunk"`)) {
 		t.speech.last.cut = true
 	} else {
-		t.forgot = true
+		t.forget()
+	}
+}
+
+// forget notes that an update was lost, which may have been about any tool call.
+func (t *turn) forget() {
+	t.forgot = true
+	for _, call := range t.calls {
+		call.partial = true
 	}
 }
 
 // track returns all that is known of a tool call after the change.
-func (t *turn) track(change sdk.ToolCallUpdate) *toolCall {
+func (t *turn) track(change sdk.ToolCallUpdate, begins bool) *toolCall {
 	id := head(string(change.ToolCallId), maxTitle)
 	at := slices.IndexFunc(t.calls, func(c *toolCall) bool { return c.id == id })
 	if at < 0 {
-		at, t.calls = len(t.calls), append(t.calls, &toolCall{id: id})
+		at, t.calls = len(t.calls), append(t.calls, &toolCall{id: id, partial: t.forgot && !begins})
 	}
 	call := t.calls[at]
 	call.merge(change)
