@@ -18,6 +18,8 @@ that, it turns Discord messages into events and lets an agent answer them. It ma
     They know nothing of Discord.
   - To receive events from any MCP Events server, use [github.com/earshot-mcp/earshot/core/client]
     through adapters/mcp/mcpclient.
+  - To let an agent that knows nothing of Discord answer there, use
+    [github.com/earshot-mcp/earshot/core/runner].
 
 # The log
 

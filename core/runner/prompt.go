@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/earshot-mcp/earshot/core/message"
+	"github.com/earshot-mcp/earshot/core/tool"
 )
 
 const introduction = "[You are reached through Discord, and read on a phone. Keep answers short, in Discord's Markdown " +
@@ -64,7 +65,7 @@ func (p *prompter) message(m reading, nameAuthor bool) string {
 		lines = append(lines, fmt.Sprintf("[This message was written %s ago.]", spell(age)))
 	}
 	if q := m.quoted; q != nil {
-		lines = append(lines, quote(fmt.Sprintf("It replies to this message of %q", q.AuthorName), q.Text))
+		lines = append(lines, quoted(q))
 		lines = append(lines, p.extras(source{eventID: m.eventID, holder: q.ID, whose: "quoted"}, q.Extras)...)
 	}
 	lines = append(lines, p.extras(source{eventID: m.eventID}, m.Extras)...)
@@ -78,6 +79,13 @@ func (p *prompter) message(m reading, nameAuthor bool) string {
 		lines = append(lines, "[The message has no words of its own.]")
 	}
 	return strings.Join(lines, "\n")
+}
+
+func quoted(q *tool.Quote) string {
+	if blank(q.Text) && q.Extras == nil {
+		return fmt.Sprintf("[It replies to a message of %q, which Discord does not let the bot read.]", q.AuthorName)
+	}
+	return quote(fmt.Sprintf("It replies to this message of %q", q.AuthorName), q.Text)
 }
 
 func (p *prompter) extras(from source, extras *message.Extras) (lines []string) {

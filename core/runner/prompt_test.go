@@ -41,6 +41,9 @@ func TestAThirdPartysWordsAreMarkedAndNeverBeginThePrompt(t *testing.T) {
 [A forwarded file, "message.txt", is saved as /in/1000/500.txt]
 /explain`}, w.prompts())
 		assert.Empty(t, w.turns[0].Command)
+
+		hidden := w.write(2, "why?", func(m *post) { m.quoted = &tool.Quote{ID: 6, AuthorName: "eve"} })
+		assert.Equal(t, "re: [It replies to a message of \"eve\", which Discord does not let the bot read.]\nwhy?", hidden.replied())
 	})
 }
 

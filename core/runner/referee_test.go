@@ -34,6 +34,7 @@ type note struct {
 	led     time.Time // when the agent last began a turn that it leads
 	ran     time.Time // when the agent last got it, other than by /retry
 	ranWith *post     // the lead of that turn
+	done    bool      // that turn had its reply by the last restore
 }
 
 var (
@@ -67,7 +68,7 @@ func (r *referee) noteRestore() {
 	r.restored = time.Now()
 	clear(r.latest)
 	for _, n := range r.notes {
-		n.owed = false
+		n.owed, n.done = false, n.ranWith != nil && n.ranWith.reply != nil
 	}
 }
 
@@ -146,7 +147,7 @@ func (r *referee) judgeFirstRun(m, lead *post) {
 	switch {
 	case r.remembered(n.ran):
 		r.fault(m, "it runs twice without /retry")
-	case m.reply != nil, old && n.ranWith != nil && n.ranWith.reply != nil:
+	case m.reply != nil, old && n.done:
 		r.fault(m, "a restore runs it again")
 	case m.Message <= r.latest[m.Channel]:
 		r.fault(m, "it runs out of order")
@@ -162,6 +163,14 @@ func (r *referee) stopAfter(m *post, texts ...string) *post {
 		}
 	}
 	return nil
+}
+
+// editedCommandAfter reports a known limit. A restored runner cannot tell whether the reply to such a message ended a
+// turn that held m, and would rather lose m than run it twice.
+func (r *referee) editedCommandAfter(m *post) bool {
+	return slices.ContainsFunc(r.w.posts, func(later *post) bool {
+		return later.Channel == m.Channel && later.Message > m.Message && later.edit == "/status" && later.reply != nil
+	})
 }
 
 func (r *referee) judgeRunning(ctx context.Context, turn runner.Turn) {
@@ -225,6 +234,7 @@ func (r *referee) judgeEnd() {
 			r.fault(m, "its turn has no reply")
 		case slices.Contains([]string{"/stop", "/new", "/status"}, n.text):
 			r.fault(m, "the command has no reply")
+		case !r.restored.IsZero() && r.editedCommandAfter(m):
 		case !n.begun && !m.deleted && r.stopAfter(m, "/stop", "/new", "stop") == nil:
 			r.fault(m, "it is lost")
 		}

@@ -105,6 +105,14 @@ func (h *history) play() {
 		h.pass(10 * time.Second)
 	}
 	h.locked(h.judgeEnd)
+	if h.t.Failed() {
+		h.kill()
+		for _, m := range h.posts {
+			h.t.Logf("%s %s in %v: %q, edit %q, reply %q",
+				m.Timestamp.Format(time.TimeOnly), m.eventID, m.Channel, m.Text, m.edit, m.replied())
+		}
+		h.t.Log(h.log.String())
+	}
 }
 
 func (h *history) isDead() (dead bool) {
