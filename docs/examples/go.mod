@@ -10,10 +10,7 @@ require (
 	github.com/earshot-mcp/earshot/apps/worker v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/contracts v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/core v0.0.0-00010101000000-000000000000
-	github.com/gofrs/flock v0.13.2
 	github.com/modelcontextprotocol/go-sdk v1.8.0
-	golang.org/x/sync v0.25.0
-	modernc.org/sqlite v1.64.0
 )
 
 require (
@@ -28,6 +25,7 @@ require (
 	github.com/earshot-mcp/earshot/adapters/socket v0.0.0-00010101000000-000000000000 // indirect
 	github.com/earshot-mcp/earshot/apps/internal v0.0.0-00010101000000-000000000000 // indirect
 	github.com/go-chi/chi/v5 v5.5.0 // indirect
+	github.com/gofrs/flock v0.13.2 // indirect
 	github.com/google/jsonschema-go v0.4.3 // indirect
 	github.com/google/uuid v1.6.0 // indirect
 	github.com/gorilla/websocket v1.5.3 // indirect
@@ -53,6 +51,7 @@ require (
 	go.uber.org/multierr v1.11.0 // indirect
 	golang.org/x/crypto v0.59.0 // indirect
 	golang.org/x/oauth2 v0.37.0 // indirect
+	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/term v0.49.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
@@ -61,6 +60,7 @@ require (
 	modernc.org/libc v1.80.1 // indirect
 	modernc.org/mathutil v1.7.1 // indirect
 	modernc.org/memory v1.12.1 // indirect
+	modernc.org/sqlite v1.64.0 // indirect
 )
 
 replace github.com/earshot-mcp/earshot/core => ../../core
