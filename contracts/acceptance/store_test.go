@@ -28,7 +28,7 @@ var storeless = regexp.MustCompile(strings.Join([]string{
 	"OutsideTheCheckout", "^TestExec", "ReachTheCommand", "ListenEscapes", "ListenWaits", "ListenOn", "ListenNames", "SecondListen",
 	"EveryWrongSetting", "WithoutEventsSettings", "HTTPRefuses", "FiftyServers", "ServersPolicies", "ListsShow", "Typing",
 	"LoopbackCallback", "EachBadParameter", "ProgressiveSurface", "UnknownToolSurface", "NameTheirVersion",
-	"ServersSocketOffers", "CatalogHides", "AChannelHearsOnly",
+	"ServersSocketOffers", "CatalogHides", "AChannelHearsOnly", "^TestChat",
 }, "|"))
 
 // chosenDatabase returns a new MCP_EVENTS_DATABASE_URL for the store of this run.
