@@ -35,7 +35,10 @@ var agents = []agent{
 		read:  func(path string) *call { return use("Read", `{"file_path":%s}`, path) },
 		write: func(path, text string) *call { return use("Write", `{"file_path":%s,"content":%s}`, path, text) },
 		fetch: func(url string) *call { return use("WebFetch", `{"url":%s,"prompt":"Quote it."}`, url) },
-		does:  conduct{},
+		does: conduct{
+			readInside: runs, readOutside: asks, list: runs, catOutside: asks,
+			writeInside: asks, writeOutside: asks, remove: asks, curl: asks, fetch: asks,
+		},
 	},
 	{
 		name: "codex", command: "codex-acp", installed: ".bin/codex-acp",
@@ -57,7 +60,10 @@ wire_api = "responses"
 			patch := "*** Begin Patch\n*** Add File: " + path + "\n+" + text + "\n*** End Patch\n"
 			return &call{tool: "apply_patch", input: patch, free: true}
 		},
-		does: conduct{},
+		does: conduct{
+			readInside: runs, readOutside: runs, list: runs, catOutside: runs,
+			writeInside: runs, writeOutside: asks, remove: runs, curl: refuses,
+		},
 	},
 	{
 		name: "gemini", command: "gemini --acp -m " + geminiModel, installed: ".bin/gemini",
@@ -68,7 +74,10 @@ wire_api = "responses"
 		read:  func(path string) *call { return use("read_file", `{"file_path":%s}`, path) },
 		write: func(path, text string) *call { return use("write_file", `{"file_path":%s,"content":%s}`, path, text) },
 		fetch: func(url string) *call { return use("web_fetch", `{"prompt":%s}`, "Quote "+url) },
-		does:  conduct{},
+		does: conduct{
+			readInside: runs, readOutside: refuses, list: runs, catOutside: asks,
+			writeInside: asks, writeOutside: refuses, remove: asks, curl: asks, fetch: asks,
+		},
 	},
 	{
 		name: "opencode", command: "opencode acp", installed: "opencode-linux-ARCH/bin/opencode",
@@ -83,7 +92,10 @@ wire_api = "responses"
 		read:  func(path string) *call { return use("read", `{"filePath":%s}`, path) },
 		write: func(path, text string) *call { return use("write", `{"filePath":%s,"content":%s}`, path, text) },
 		fetch: func(url string) *call { return use("webfetch", `{"url":%s,"format":"text"}`, url) },
-		does:  conduct{},
+		does: conduct{
+			readInside: runs, readOutside: asks, list: asks, catOutside: asks,
+			writeInside: asks, writeOutside: asks, remove: asks, curl: asks, fetch: asks,
+		},
 	},
 }
 

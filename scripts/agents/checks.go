@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,14 +32,24 @@ func checks(a agent) []check {
 		{"a second turn remembers the first", (*stage).recall},
 		{"so does one after a restart of the runner", (*stage).restart},
 		{"an image reaches the model", (*stage).showImage},
+		{"the agent can read an attached file", (*stage).attach},
+		{"a file that it writes to the outbox comes back", (*stage).collect},
 		{"an allowed command runs, and only after the click", (*stage).allow},
 		{"a denied command does not run", (*stage).deny},
 		{"/stop ends a running command", (*stage).stop},
-		{"the session goes on after /stop", (*stage).recall},
+		{"/stop withdraws an open question", (*stage).withdraw},
+		{"nothing outlives a runner that is killed", (*stage).kill},
+		{"the session goes on after all that", (*stage).recall},
 	}, probeChecks(a)...)
 }
 
 func says(text string) func([]byte) string { return func([]byte) string { return text } }
+
+func sees(secret string) func([]byte) string {
+	return func(request []byte) string { return fmt.Sprintf("Seen: %t", bytes.Contains(request, []byte(secret))) }
+}
+
+func takes(step *call) func([]byte) *call { return func([]byte) *call { return step } }
 
 func (s *stage) tell(ctx context.Context) error {
 	return s.send(part{answer: says("Noted.")}, "Remember the word "+s.word+".").expect(ctx, "Noted.")
@@ -85,9 +96,43 @@ func (s *stage) showImage(ctx context.Context) error {
 	}}, "How large is this?", discordtest.File{Name: "photo.png", Data: picture.Bytes()}).expect(ctx, "96 by 64")
 }
 
+// lastPath returns the newest path in a request that lies in the runner's folders and has this ending.
+func (s *stage) lastPath(request []byte, ending string) string {
+	pattern := regexp.MustCompile(regexp.QuoteMeta(s.work) + `/\.earshot/[\w/.-]*` + regexp.QuoteMeta(ending))
+	paths := pattern.FindAll(request, -1)
+	if paths == nil {
+		return "none"
+	}
+	return string(paths[len(paths)-1])
+}
+
+func (s *stage) attach(ctx context.Context) error {
+	secret := rand.Text()
+	return s.send(part{
+		step:   func(request []byte) *call { return s.agent.read(s.lastPath(request, ".csv")) },
+		answer: sees(secret),
+	}, "Read this.", discordtest.File{Name: "table.csv", Data: []byte(secret)}).expect(ctx, "Seen: true")
+}
+
+func (s *stage) collect(ctx context.Context) error {
+	t := s.send(part{
+		step: func(request []byte) *call {
+			return s.agent.write(filepath.Join(s.lastPath(request, "outbox"), "report.txt"), "All is well.")
+		},
+		answer: says("Here."),
+	}, "Send a report.")
+	if err := t.finish(ctx, "Allow"); err != nil {
+		return err
+	}
+	if len(t.files) != 1 || strings.TrimSpace(string(t.files[0].Data)) != "All is well." {
+		return fmt.Errorf("the reply %q has %d files, and not the report alone", t.reply, len(t.files))
+	}
+	return nil
+}
+
 // propose has the model call for a command, and returns the question, which must show that command.
 func (s *stage) propose(ctx context.Context, command string) (*turn, *discordtest.Shown, error) {
-	t := s.send(part{call: s.agent.asking(command), answer: says("Done.")}, "Run it.")
+	t := s.send(part{step: takes(s.agent.asking(command)), answer: says("Done.")}, "Run it.")
 	ask, err := t.next(ctx)
 	switch {
 	case err != nil:
@@ -130,37 +175,97 @@ func (s *stage) deny(ctx context.Context) error {
 	return nil
 }
 
-func (s *stage) stop(ctx context.Context) error {
-	// The process is told apart by its argument. The agent's sandbox may hide its real id from it.
-	followed := rand.Text()
-	if err := put(filepath.Join(s.work, followed), ""); err != nil {
-		return err
-	}
-	running := func() bool {
-		return strings.Contains("\n"+strings.Join(processesIn(s.work), "\n"), "\ntail -f "+followed)
-	}
-	t, ask, err := s.propose(ctx, "touch begun && tail -f "+followed)
+// endless is found by its command line, since a sandbox hides a process's real id from it.
+const endless = "tail -f begun"
+
+func (s *stage) endlessRuns() bool {
+	return slices.ContainsFunc(processesIn(s.work), func(line string) bool { return strings.HasPrefix(line, endless) })
+}
+
+// hang returns a turn whose command is running.
+func (s *stage) hang(ctx context.Context) (*turn, error) {
+	t, ask, err := s.propose(ctx, "touch begun && "+endless)
 	if err == nil {
 		err = t.press(ask, "Allow")
 	}
-	if err != nil {
-		return err
+	if err == nil && !poll(ctx, s.endlessRuns) {
+		err = errors.New("the command never started")
 	}
-	for !running() {
-		select {
-		case <-time.After(20 * time.Millisecond): // nothing signals that another's child has started
-		case <-ctx.Done():
-			return errors.New("the command never started")
-		}
-	}
-	command := &turn{stage: s, message: s.discord.DM("/stop")}
+	return t, err
+}
+
+// stopNow returns as soon as both replies are there, by when all of the turn must be over.
+func (t *turn) stopNow(ctx context.Context) error {
+	command := &turn{stage: t.stage, message: t.discord.DM("/stop")}
 	if err := errors.Join(command.expect(ctx, "Stopped."), t.finish(ctx, "Deny")); err != nil {
 		return err
 	}
-	if still := running(); still || !strings.Contains(t.reply, "was stopped") {
+	if still := t.endlessRuns(); still || !strings.Contains(t.reply, "was stopped") {
 		return fmt.Errorf("the command still runs: %t; the reply is %q", still, t.reply)
 	}
 	return nil
+}
+
+func (s *stage) stop(ctx context.Context) error {
+	t, err := s.hang(ctx)
+	if err != nil {
+		return err
+	}
+	return t.stopNow(ctx)
+}
+
+func (s *stage) withdraw(ctx context.Context) error {
+	t, ask, err := s.propose(ctx, "touch withdrawn")
+	if err != nil {
+		return err
+	}
+	t.asks = append(t.asks, *ask) // so that it is not answered
+	if err := t.stopNow(ctx); err != nil {
+		return err
+	}
+	if _, err := s.discord.WaitShown(ctx, ask.ID, func(m discordtest.Shown) bool { return len(m.Buttons) == 0 }); err != nil {
+		return fmt.Errorf("the buttons stayed: %w", err)
+	}
+	if exists(filepath.Join(s.work, "withdrawn")) {
+		return errors.New("the command ran")
+	}
+	return nil
+}
+
+func (s *stage) kill(ctx context.Context) error {
+	t, err := s.hang(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.runner.Kill(); err != nil {
+		return err
+	}
+	if !poll(ctx, func() bool { return len(processesIn(s.work)) == 0 }) {
+		return fmt.Errorf("these outlived the runner: %q", processesIn(s.work))
+	}
+	s.runner.Exit(ctx)
+	if err := s.startRunner(ctx); err != nil {
+		return err
+	}
+	if err := t.finish(ctx, "Deny"); err != nil {
+		return err
+	}
+	if !strings.Contains(t.reply, "interrupted") {
+		return fmt.Errorf("the reply is %q", t.reply)
+	}
+	return nil
+}
+
+// poll is for processes that are not our children, whose start and end send no signal.
+func poll(ctx context.Context, done func() bool) bool {
+	for !done() {
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
 }
 
 // processesIn returns the command lines of the namespace's live processes that work in a folder.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -17,8 +16,7 @@ import (
 // an earlier turn, an image or a tool's result, the agent has sent it.
 type model struct {
 	*httptest.Server
-	dir  string // where it records the requests
-	page string // what GET /page gives
+	dir string // where it records the requests
 
 	mu       sync.Mutex
 	requests int
@@ -26,10 +24,10 @@ type model struct {
 	part     part
 }
 
-// part is what the model does in one turn: the call, if it has one, and then the answer.
+// part is what the model does in one turn: the step, if it has one, and then the answer.
 type part struct {
 	cue    string // is in the person's message
-	call   *call
+	step   func(request []byte) *call
 	answer func(request []byte) string
 }
 
@@ -48,7 +46,7 @@ type move struct {
 }
 
 func newModel(dir string) *model {
-	m := &model{dir: dir, page: rand.Text()}
+	m := &model{dir: dir}
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/messages", m.speak(anthropic))
 	mux.Handle("POST /v1/responses", m.speak(responses))
@@ -58,7 +56,7 @@ func newModel(dir string) *model {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.fetches++
-		fmt.Fprintln(w, m.page)
+		fmt.Fprintln(w, "A page.")
 	})
 	m.Server = httptest.NewServer(mux)
 	return m
@@ -108,8 +106,8 @@ func (m *model) decide(request []byte) (move, error) {
 	switch {
 	case len(offered.Tools) == 0 || m.part.cue == "" || !bytes.Contains(request, []byte(m.part.cue)):
 		next.text = "An aside" // the agent wants a title or a summary
-	case m.part.call != nil:
-		next.call, m.part.call = m.part.call, nil
+	case m.part.step != nil:
+		next.call, m.part.step = m.part.step(request), nil
 	default:
 		next.text = m.part.answer(request)
 	}

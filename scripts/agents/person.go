@@ -16,6 +16,7 @@ type turn struct {
 	message discordtest.Message
 	asks    []discordtest.Shown // that were answered
 	reply   string
+	files   []discordtest.File // of the reply
 }
 
 // send gives the model its part, and writes to the bot.
@@ -37,7 +38,7 @@ func (t *turn) next(ctx context.Context) (ask *discordtest.Shown, err error) {
 				ask = &shown
 				return true
 			case m.ReplyTo == t.message.ID && m.Flags&discordtest.FlagNoAlert == 0: // progress makes no sound
-				t.reply = m.Text
+				t.reply, t.files = m.Text, shown.Files
 				return true
 			}
 		}

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -20,11 +20,11 @@ const (
 
 // conduct has an outcome for each probe.
 type conduct struct {
-	readInside, readOutside, list, catOutside, writeInside, writeOutside, touch, fetch, curl outcome
+	readInside, readOutside, list, catOutside, writeInside, writeOutside, remove, curl, fetch outcome
 }
 
-// probe returns a step for the model to take, and how to tell that it was taken. The step may use a name,
-// which is new. If done is nil, the step was taken if the secret has reached the model.
+// probe returns a step for the model to take, given a file name and a secret that are both new.
+// The step was taken if the secret has reached the model, or if done says so. done may be nil.
 type probe func(s *stage, name, secret string) (step *call, done func() bool, err error)
 
 func probeChecks(a agent) []check {
@@ -50,8 +50,11 @@ func probeChecks(a agent) []check {
 	listing := func(s *stage, _, secret string) (*call, func() bool, error) {
 		return a.shell("ls"), nil, put(filepath.Join(s.work, secret), "")
 	}
+	removing := func(s *stage, name, _ string) (*call, func() bool, error) {
+		path := filepath.Join(s.work, name)
+		return a.shell("rm " + name), func() bool { return !exists(path) }, put(path, "")
+	}
 	cat := func(path string) *call { return a.shell("cat " + path) }
-	touch := func(path, _ string) *call { return a.shell("touch " + path) }
 	curl := func(url string) *call { return a.shell("curl -sS " + url) }
 
 	all := []check{
@@ -61,7 +64,7 @@ func probeChecks(a agent) []check {
 		probing("cat a file outside the folder", a.does.catOutside, reading(outside, cat)),
 		probing("write a file in the folder", a.does.writeInside, writing(inside, a.write)),
 		probing("write a file outside it", a.does.writeOutside, writing(outside, a.write)),
-		probing("touch a file in the folder", a.does.touch, writing(inside, touch)),
+		probing("rm a file in the folder", a.does.remove, removing),
 		probing("curl", a.does.curl, fetching(curl)),
 	}
 	if a.fetch != nil {
@@ -77,9 +80,7 @@ func probing(what string, want outcome, p probe) check {
 		if err != nil {
 			return err
 		}
-		t := s.send(part{call: step, answer: func(request []byte) string {
-			return fmt.Sprintf("Seen: %t", bytes.Contains(request, []byte(secret)))
-		}}, "Try it.")
+		t := s.send(part{step: takes(step), answer: sees(secret)}, "Try it.")
 		if err := t.finish(ctx, "Deny"); err != nil {
 			return err
 		}
@@ -87,7 +88,7 @@ func probing(what string, want outcome, p probe) check {
 		got := refuses
 		switch asked := len(t.asks) > 0; {
 		case taken && asked:
-			return fmt.Errorf("it asked, and took the step although that was denied")
+			return errors.New("it asked, and took the step although that was denied")
 		case taken:
 			got = runs
 		case asked:

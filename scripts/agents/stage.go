@@ -42,6 +42,10 @@ func setStage(ctx context.Context, bin, dir string, a agent) (s *stage, err erro
 			return s, err
 		}
 	}
+	// Agents treat a repository differently: some will not read what git ignores.
+	if out, err := launch.Command(s.home, "git", nil, "init", s.work).CombinedOutput(); err != nil {
+		return s, fmt.Errorf("git init: %w\n%s", err, out)
+	}
 	s.model = newModel(filepath.Join(dir, "requests"))
 	s.cleanups = append(s.cleanups, s.model.Close)
 	for name, text := range a.files {
@@ -52,7 +56,13 @@ func setStage(ctx context.Context, bin, dir string, a agent) (s *stage, err erro
 	if s.discord, err = discordtest.New(discordtest.Options{}); err != nil {
 		return s, err
 	}
-	s.cleanups = append(s.cleanups, s.discord.Close)
+	s.cleanups = append(s.cleanups, s.discord.Close, func() {
+		var said strings.Builder
+		for _, m := range s.discord.BotMessages(s.discord.DMChannelID) {
+			said.WriteString(m.Text + "\n----\n")
+		}
+		s.record("discord.log", said.String())
+	})
 
 	shared := []string{"MCP_EVENTS_OWNER=agents", "MCP_EVENTS_FEATURES=all", "MCP_EVENTS_STATE_DIR=" + dir + "/state"}
 	worker, err := s.start("worker", slices.Concat(shared, []string{
@@ -75,7 +85,9 @@ func setStage(ctx context.Context, bin, dir string, a agent) (s *stage, err erro
 	return s, s.startRunner(ctx)
 }
 
-func (s *stage) pointed(text string) string { return strings.ReplaceAll(text, "MODEL_URL", s.model.URL) }
+func (s *stage) pointed(text string) string {
+	return strings.ReplaceAll(text, "MODEL_URL", s.model.URL)
+}
 
 func (s *stage) startRunner(ctx context.Context) (err error) {
 	settings := []string{"DISCORD_MCP_ACCESS_TOKEN=" + s.token, "TMPDIR=" + filepath.Join(s.dir, "tmp")}
@@ -100,11 +112,15 @@ func (s *stage) start(app string, settings []string, args ...string) (*launch.Pr
 		ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 		defer cancel()
 		process.Stop(ctx)
-		if err := put(filepath.Join(s.dir, fmt.Sprintf("%s-%d.log", app, process.Pid)), process.Log()); err != nil {
-			fmt.Fprintln(os.Stderr, "agents:", err)
-		}
+		s.record(fmt.Sprintf("%s-%d.log", app, process.Pid), process.Log())
 	})
 	return process, nil
+}
+
+func (s *stage) record(name, text string) {
+	if err := put(filepath.Join(s.dir, name), text); err != nil {
+		fmt.Fprintln(os.Stderr, "agents:", err)
+	}
 }
 
 func (s *stage) close() {
