@@ -21,7 +21,7 @@ build:
 	$(BUILD) -o bin/listen ./apps/listen
 
 examples:
-	$(BUILD) -o bin/ ./apps/listen ./docs/examples/consume ./docs/examples/emit ./docs/examples/ownstore
+	$(BUILD) -o bin/ ./apps/listen ./docs/examples/...
 
 # ARGS can name your own agent: make demo ARGS="-acp 'gemini --acp' -dir $HOME/project"
 demo:

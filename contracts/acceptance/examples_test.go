@@ -51,7 +51,7 @@ func TestTheExamplesWorkTogetherOutsideTheCheckout(t *testing.T) {
 	w.url = must(emit.URL(w.ctx))(t)
 	comment := func(repo, text string) { w.tool("add_comment", object{"repo": repo, "text": text}) }
 	args := w.listenArgs("--event", "comment.created", "--arguments", `{"repo":"acme/site"}`)
-	first := program("listen", args...)
+	first := w.spawnListener(w.command("listen", nil, args...))
 	first.says("subscribed")
 	comment("acme/other", "not ours")
 	comment("acme/site", "one")
@@ -62,7 +62,7 @@ func TestTheExamplesWorkTogetherOutsideTheCheckout(t *testing.T) {
 	comment("acme/site", "two")
 	w.kill(emit.Process)
 	program("emit", "--listen", strings.Split(w.url, "/")[2])
-	second := program("listen", args...)
+	second := w.spawnListener(w.command("listen", nil, args...))
 	assert.Equal(t, "two", second.next().Data["text"])
 	assert.Equal(t, first.subscriptionID(), second.subscriptionID())
 

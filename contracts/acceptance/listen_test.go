@@ -2,12 +2,20 @@ package acceptance
 
 import (
 	"bufio"
+	"bytes"
+	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -254,4 +262,100 @@ func TestListenNamesEachMistake(t *testing.T) {
 	require.Zero(t, w.spawn(w.command("listen", nil, w.listenArgs("--unsubscribe")...)).Exit(w.ctx))
 	w.listen("--event", mentions)
 	w.subscriber(dms)
+}
+
+// byFeedAndByWebhook runs a test with each value of --listen.
+func byFeedAndByWebhook(t *testing.T, test func(w *world, listen string)) {
+	t.Parallel()
+	for name, listen := range map[string]string{"feed": "", "webhook": "127.0.0.1:0"} {
+		t.Run(name, func(t *testing.T) { test(running(t), listen) })
+	}
+}
+
+func TestListenTakesAFurtherEventAndKeepsACursorForEach(t *testing.T) {
+	byFeedAndByWebhook(t, func(w *world, listen string) {
+		both := func() *listener {
+			l := w.listen("--listen", listen, "--event", mentions+","+dms)
+			l.says("subscribed to " + dms)
+			l.says("subscribed to " + mentions)
+			return l
+		}
+		ends := func(code int, want string, args ...string) {
+			p := w.spawn(w.command("listen", nil, w.listenArgs(append(args, "--listen", listen)...)...))
+			require.Equal(w, code, p.Exit(w.ctx), args)
+			assert.Contains(w, p.Log(), want)
+		}
+		w.stop(w.listen("--listen", listen).Process)
+		missed := w.dm("before the second event")
+		l := both()
+		assert.Equal(w, missed, l.next().EventID)
+		w.stop(l.Process)
+
+		ends(1, "holds a subscription to "+mentions, "--event", dms)
+		ends(1, "holds a subscription to "+dms, "--event", dms, "--event", mentions, "--arguments", `{"author_id":"1"}`)
+		ids := []string{w.mention(w.discord.ChannelID, "one"), w.dm("two")}
+		l = both()
+		assert.ElementsMatch(w, ids, []string{l.next().EventID, l.next().EventID})
+		w.stop(l.Process)
+
+		ends(0, "has ended", "--unsubscribe")
+		w.listen("--listen", listen, "--event", mentions)
+	})
+}
+
+func TestListenWithChatCatchesUpWithoutAFalseGap(t *testing.T) {
+	byFeedAndByWebhook(t, func(w *world, listen string) {
+		early := w.dm("early")
+		l := w.listen("--listen", listen, "--chat", "--exec", "cat")
+		l.says(early, "sent")
+		assert.Equal(w, []string{"early"}, w.answers(1))
+		assert.NotRegexp(w, "gap|truncated", l.Log())
+	})
+}
+
+func TestListenWithChatBeginsNowIfTheServerKnowsNoEarliest(t *testing.T) {
+	byFeedAndByWebhook(t, func(w *world, listen string) {
+		// To an older server that word is a malformed cursor like any other.
+		older := httptest.NewServer(&httputil.ReverseProxy{
+			Rewrite: func(r *httputil.ProxyRequest) {
+				body, _ := io.ReadAll(r.In.Body)
+				r.Out.Body = io.NopCloser(bytes.NewReader(bytes.ReplaceAll(body, []byte("earliest"), []byte("nonsense"))))
+				r.Out.URL, _ = url.Parse(w.url)
+				r.Out.Host = ""
+			},
+			ErrorHandler: func(rw http.ResponseWriter, _ *http.Request, _ error) { rw.WriteHeader(http.StatusBadGateway) },
+		})
+		w.Cleanup(older.Close)
+		w.dm("early")
+		l := w.listen("--server", older.URL, "--listen", listen, "--chat", "--exec", "cat")
+		l.says("doing without", "from before this start")
+		l.says(w.dm("late"), "sent")
+		assert.Equal(w, []string{"late"}, w.answers(1))
+		assert.NotRegexp(w, "gap|truncated", l.Log())
+	})
+}
+
+func TestTheListOfAuthorsCountsInDMsOnlyWithoutMentions(t *testing.T) {
+	w := running(t)
+	l := w.listen("--exec", "cat", "--allow-author", "1")
+	l.says(w.dm("one"), "not in --allow-author")
+	w.stop(l.Process)
+
+	w.listen("--event", dms, "--event", mentions, "--exec", "cat", "--allow-author", "1")
+	w.dm("two")
+	assert.Equal(t, []string{"two"}, w.answers(1))
+}
+
+func TestListenTakesItsSecretFromAFileAndEndsItsAgentBeforeItself(t *testing.T) {
+	w := running(t)
+	require.NoError(t, os.WriteFile(filepath.Join(w.home, "secret"), []byte(bearer+"\n"), 0o600))
+	const stubborn = `trap '' TERM; echo $$ > pid; echo "began with [$DISCORD_MCP_ACCESS_TOKEN_FILE]" >&2; exec sleep 600`
+	settings := []string{"DISCORD_MCP_ACCESS_TOKEN=", "DISCORD_MCP_ACCESS_TOKEN_FILE=secret"}
+	l := w.spawnListener(w.command("listen", settings, w.listenArgs("--chat", "--exec", stubborn)...))
+	w.dm("one")
+	assert.Contains(t, l.says("began with"), "[]")
+	pid := must(strconv.Atoi(strings.TrimSpace(string(must(os.ReadFile(filepath.Join(w.home, "pid")))(t)))))(t)
+
+	w.stop(l.Process)
+	assert.ErrorIs(t, syscall.Kill(pid, 0), syscall.ESRCH)
 }

@@ -19,8 +19,9 @@ func (j *Journal) Add(e client.Event) error {
 func (j *Journal) Advance(p Place, update client.Update) error {
 	// An event that is to be answered reaches the disk with the runner's first commit, so a turn need not wait for
 	// the disk twice. A power cut before that takes the cursor back too, and the server sends the event again.
+	// The same holds for a heartbeat, of which there is nothing to lose.
 	through := j.durable
-	if update.Kind == client.Received && j.answer && update.Event.Cursor != "" {
+	if update.Kind == client.Advanced || update.Kind == client.Received && j.answer && update.Event.Cursor != "" {
 		through = j.quick
 	}
 	if update.Kind == client.Received {

@@ -44,7 +44,7 @@ CREATE TABLE listen_start (
 );
 PRAGMA user_version = 1;`
 
-// The first builds knew only webhooks, and made no listen_feed.
+// Format 0 made its tables one by one, so a kill may have left some out.
 const setFormat0Aside = `
 CREATE TABLE IF NOT EXISTS listen_feed (name, arguments, cursor);
 DROP INDEX IF EXISTS listen_to_print;
