@@ -185,13 +185,7 @@ func (c *child) updated(params json.RawMessage) {
 			}
 			_, _ = fmt.Fprintf(c.config.Stderr, "notice: %q\n", head(text, maxSaid))
 		}
-	case t == nil || note.SessionID != t.session:
-	case update.Kind == "current_mode_update": // as after some choices of "Always allow"
-		now, ok := decode[sdk.SessionCurrentModeUpdate](note.Update)
-		if ok && plainMode.MatchString(string(now.CurrentModeId)) {
-			c.config.Log.Printf("an agent says that its session is now in mode %q", now.CurrentModeId)
-		}
-	default:
+	case t != nil && note.SessionID == t.session:
 		t.update(update.Kind, note.Update)
 	}
 }

@@ -179,12 +179,13 @@ func (r *running) succeeds() runner.Answer {
 	return r.answer
 }
 
-func (r *running) fails(cause runner.Cause) (failure *runner.Failure) {
+func (r *running) fails(cause runner.Cause) runner.Failure {
 	r.w.Helper()
+	var failure *runner.Failure
 	receive(r.w, r.done)
 	require.ErrorAs(r.w, r.err, &failure)
 	require.Equal(r.w, cause, failure.Cause, failure.Detail)
-	return failure
+	return *failure
 }
 
 func (r *running) isCancelled() {

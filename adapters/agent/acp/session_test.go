@@ -26,7 +26,8 @@ func TestAConversationKeepsItsProcessUntilANewSession(t *testing.T) {
 	hello := p.serve("initialize", `{"protocolVersion":1}`)
 	require.Contains(t, hello, `"protocolVersion":1`)
 	require.Contains(t, hello, `"session":{"notices":{}}`)
-	require.JSONEq(t, fmt.Sprintf(`{"cwd":%q,"mcpServers":[]}`, w.agent.config.Dir), p.serve("session/new", `{"sessionId":"s"}`))
+	where := p.serve("session/new", `{"sessionId":"s"}`)
+	require.JSONEq(t, fmt.Sprintf(`{"cwd":%q,"mcpServers":[]}`, w.agent.config.Dir), where)
 	require.Contains(t, p.expect("session/prompt"), introduced)
 	require.Equal(t, []string{"s"}, w.handles())
 	p.say("hi")
@@ -207,7 +208,7 @@ func TestCommandsThatAreNoAgent(t *testing.T) {
 		"true":              {Detail: "it exited without an answer over ACP"},
 	} {
 		t.Run(text, func(t *testing.T) {
-			require.Equal(t, want, *newWorld(t, command(text)).run(turnOf(1, "")).fails(want.Cause))
+			require.Equal(t, want, newWorld(t, command(text)).run(turnOf(1, "")).fails(want.Cause))
 		})
 	}
 }

@@ -6,7 +6,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"log"
 	"slices"
+	"strings"
 	"sync"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -18,6 +20,8 @@ const (
 	maxCalls = 128 // unfinished tool calls that are remembered
 	maxSteps = 100
 	maxTitle = 1 << 10
+
+	geminiModeMark = "[MODE_UPDATE] " // Gemini tells of a new mode as if that were part of its answer
 )
 
 // turn follows what an agent says and does between a prompt and its return.
@@ -25,6 +29,7 @@ type turn struct {
 	ctx      context.Context
 	session  sdk.SessionId
 	watcher  runner.Watcher
+	log      *log.Logger
 	asking   sync.WaitGroup
 	released chan struct{} // closed when open requests for permission are to be answered "cancelled"
 	release  func()
@@ -39,8 +44,8 @@ type turn struct {
 	waiting int         // open requests for permission
 }
 
-func newTurn(ctx context.Context, session sdk.SessionId, watcher runner.Watcher) *turn {
-	t := &turn{session: session, watcher: watcher, released: make(chan struct{})}
+func newTurn(ctx context.Context, session sdk.SessionId, watcher runner.Watcher, log *log.Logger) *turn {
+	t := &turn{session: session, watcher: watcher, log: log, released: make(chan struct{})}
 	t.ctx, t.withdraw = context.WithCancel(ctx)
 	t.release = sync.OnceFunc(func() { close(t.released) })
 	return t
@@ -66,8 +71,15 @@ func (t *turn) update(kind string, update json.RawMessage) {
 	}
 	switch kind {
 	case "agent_message_chunk":
-		if chunk, ok := decode[textChunk](update); ok && chunk.Content.Type == "text" {
+		chunk, ok := decode[textChunk](update)
+		if mode, is := strings.CutPrefix(chunk.Content.Text, geminiModeMark); is && plainMode.MatchString(mode) {
+			t.logMode(mode)
+		} else if ok && chunk.Content.Type == "text" {
 			t.speech.add(chunk.MessageID, chunk.Content.Text)
+		}
+	case "current_mode_update":
+		if now, ok := decode[sdk.SessionCurrentModeUpdate](update); ok {
+			t.logMode(string(now.CurrentModeId))
 		}
 	case "tool_call", "tool_call_update":
 		if kind == "tool_call" {
@@ -86,6 +98,13 @@ func (t *turn) update(kind string, update json.RawMessage) {
 		return
 	}
 	t.show()
+}
+
+// logMode records a change of mode, which some choices of "Always allow" bring about.
+func (t *turn) logMode(mode string) {
+	if plainMode.MatchString(mode) {
+		t.log.Printf("an agent says that its session is now in mode %q", mode)
+	}
 }
 
 type textChunk struct {

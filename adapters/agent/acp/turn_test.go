@@ -24,6 +24,7 @@ func TestTheAnswerIsTheTextAfterTheLastToolCallOrElseAll(t *testing.T) {
 	p.update("notice", `"severity":"warning","title":"old model"`)
 	p.update("current_mode_update", `"currentModeId":"plan"`)
 	p.update("of_the_future", `"content":{"type":"text","text":"?"}`)
+	p.say("[MODE_UPDATE] autoEdit")
 	p.say("Two ")
 	p.update("tool_call_update", `"toolCallId":"a","status":"completed"`)
 	p.say("files.")
@@ -31,6 +32,7 @@ func TestTheAnswerIsTheTextAfterTheLastToolCallOrElseAll(t *testing.T) {
 	require.Equal(t, "Two files.", r.succeeds().Text)
 	require.Contains(t, w.stderr.String(), "old model")
 	require.Contains(t, w.log.String(), `now in mode "plan"`)
+	require.Contains(t, w.log.String(), `now in mode "autoEdit"`)
 
 	r = w.run(turnOf(1, "s"))
 	p.expect("session/prompt")
@@ -133,7 +135,7 @@ func TestAnErrorKeepsTheProcessAndACrashIsNotRunAgain(t *testing.T) {
 	r, p := w.prompted(1, resumes)
 	p.refuse(-32603)
 	want := runner.Failure{Detail: "error -32603 at session/prompt", Said: `private {"why":"words"}`}
-	require.Equal(t, want, *r.fails(runner.Crashed))
+	require.Equal(t, want, r.fails(runner.Crashed))
 
 	r = w.run(turnOf(1, "s"))
 	p.expect("session/prompt")
