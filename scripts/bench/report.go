@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -30,11 +31,15 @@ func (r *report) expect(what string, value float64, relation relation, bound flo
 }
 
 func (r *report) conclude(accounts map[string]*tally) {
-	r.head("Accounts", "received", "repeated", "out of order")
-	for _, name := range contestants {
-		if t := accounts[name]; t != nil && t.received > 0 {
-			r.row(name, fmt.Sprint(t.received), fmt.Sprint(t.repeated), fmt.Sprint(t.reordered))
-		}
+	counted := slices.DeleteFunc(slices.Clone(contestants), func(name string) bool {
+		return accounts[name] == nil || accounts[name].received == 0
+	})
+	if len(counted) > 0 {
+		r.head("Accounts", "received", "repeated", "out of order")
+	}
+	for _, name := range counted {
+		t := accounts[name]
+		r.row(name, fmt.Sprint(t.received), fmt.Sprint(t.repeated), fmt.Sprint(t.reordered))
 	}
 	r.head("Measure", "Found", "Target", "")
 	for _, t := range r.targets {

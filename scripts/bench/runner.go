@@ -60,6 +60,7 @@ func runner(ctx context.Context, l *lab, r *report) error {
 			return err
 		}
 		for _, row := range rows {
+			speed.add(row, "fastest, ms", slices.Min(latencies[row]))
 			speed.add(row, p50, latencies[row].median())
 			speed.add(row, "p95, ms", latencies[row].quantile(0.95))
 		}
