@@ -50,7 +50,8 @@ var profiles = []profile{
 			Name: "Codex", Program: "codex-acp", Command: "codex-acp",
 			Package: "@agentclientprotocol/codex-acp", Host: "codex",
 		},
-		says: "codex-acp", mode: "workspace-write", asks: "before it acts outside its sandbox",
+		says: "codex-acp", mode: "workspace-write",
+		asks: "only to go beyond its folder: inside it, it edits and runs commands unasked",
 	},
 	{
 		KnownAgent: KnownAgent{

@@ -79,14 +79,14 @@ func (t *turn) admit(request sdk.RequestPermissionRequest) (question tool.Permis
 	t.waiting++
 	t.asking.Add(1)
 
-	t.speech.interrupt() // Gemini announces a call only by asking for it
-	question = t.track(request.ToolCall, false).permission()
-	t.show()
 	if always != nil {
 		question.Always = cmp.Or(head(always.Name, maxField), "(the agent does not say)")
 	}
 	if once == nil {
-		question.Description = lines(onlyAlwaysNote, question.Description)
+		question.Description = onlyAlwaysNote
 	}
+	t.speech.interrupt() // Gemini announces a call only by asking for it
+	question = t.track(request.ToolCall, false).complete(question, t.dir)
+	t.show()
 	return question, true
 }

@@ -60,6 +60,24 @@ Write "/b.go":
 At "/a.go", line 7`}, receive(w, w.asks).Permission)
 }
 
+func TestAQuestionLeavesOutWhatOnlyRepeats(t *testing.T) {
+	w := newWorld(t)
+	_, p := w.prompted(1, resumes)
+	p.request(fmt.Sprintf(`"toolCallId":"a","rawInput":{"path":"/a.go"},"locations":[{"path":"/a.go"},{"path":%q},{"path":"/a"}]`,
+		w.agent.config.Dir), "allow_once")
+	require.Equal(t, `{"path":"/a.go"}`+"\n"+`At "/a"`, receive(w, w.asks).Input)
+
+	text := strings.Repeat("\tsay(\"a line of a long file\")\n", 300)
+	for more, want := range map[string]bool{"": true, "and this": false} {
+		p.request(fmt.Sprintf(`"toolCallId":"b","rawInput":{"text":%q},"content":[{"type":"diff","path":"/b","newText":%q}]`,
+			text, text+more), "allow_once")
+		asked := receive(w, w.asks)
+		_, fits := asked.Question()
+		require.Equal(t, want, fits)
+		require.Contains(t, asked.Input, `Write "/b"`)
+	}
+}
+
 func TestARequestThatIsNotKnownWholeCannotBeShown(t *testing.T) {
 	w := newWorld(t)
 	_, p := w.prompted(1, resumes)

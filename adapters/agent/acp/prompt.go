@@ -41,7 +41,7 @@ func (c *child) prompt(ctx context.Context, blocks []sdk.ContentBlock, watcher r
 	if err := ctx.Err(); err != nil {
 		return runner.Answer{End: runner.Cancelled}, err
 	}
-	t := newTurn(ctx, c.session, watcher, c.config.Log)
+	t := newTurn(ctx, c, watcher)
 	c.turn.Store(t)
 	defer c.turn.Store(nil)
 

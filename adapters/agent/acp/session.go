@@ -35,20 +35,20 @@ var (
 // opening is the way from no process to one that is ready for a prompt.
 type opening struct {
 	*Agent
-	dir     string
+	config  Config // the Agent's, with an absolute Dir
 	handle  string // the session to take up; empty if there is none, or once it is lost
 	watcher runner.Watcher
 }
 
 // open returns a process that holds the session, or a fresh one, in the right mode.
 func (a *Agent) open(ctx context.Context, handle string, watcher runner.Watcher) (c *child, fresh bool, err error) {
-	dir, err := filepath.Abs(a.config.Dir)
-	if err != nil {
+	config := a.config
+	if config.Dir, err = filepath.Abs(config.Dir); err != nil {
 		return nil, false, err
 	}
 	starting, cancel := clock.WithTimeout(ctx, a.config.Clock, startLimit)
 	defer cancel()
-	o := &opening{Agent: a, dir: dir, handle: handle, watcher: watcher}
+	o := &opening{Agent: a, config: config, handle: handle, watcher: watcher}
 	for err = errStartAgain; errors.Is(err, errStartAgain) && starting.Err() == nil; {
 		c, err = o.attempt(starting)
 	}
@@ -97,7 +97,7 @@ func (o *opening) prepare(ctx context.Context, c *child, assumed profile) error 
 
 	var modes *sdk.SessionModeState
 	if o.handle != "" {
-		modes, err = c.takeUp(sdk.SessionId(o.handle), o.dir)
+		modes, err = c.takeUp(sdk.SessionId(o.handle))
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -110,7 +110,7 @@ func (o *opening) prepare(ctx context.Context, c *child, assumed profile) error 
 		}
 	}
 	if o.handle == "" {
-		if modes, err = c.begin(o.dir); err != nil {
+		if modes, err = c.begin(); err != nil {
 			return err
 		}
 		o.watcher.Began(string(c.session))
@@ -142,7 +142,7 @@ func (c *child) initialize() (name string, err error) {
 	return name, nil
 }
 
-func (c *child) takeUp(id sdk.SessionId, dir string) (*sdk.SessionModeState, error) {
+func (c *child) takeUp(id sdk.SessionId) (*sdk.SessionModeState, error) {
 	if !c.remembers() {
 		return nil, errors.New("it can neither resume nor load one")
 	}
@@ -150,7 +150,7 @@ func (c *child) takeUp(id sdk.SessionId, dir string) (*sdk.SessionModeState, err
 	if c.can.SessionCapabilities.Resume != nil {
 		method = sdk.AgentMethodSessionResume // the same request and answer, without the replay
 	}
-	request := sdk.LoadSessionRequest{SessionId: id, Cwd: dir, McpServers: []sdk.McpServer{}}
+	request := sdk.LoadSessionRequest{SessionId: id, Cwd: c.config.Dir, McpServers: []sdk.McpServer{}}
 	state, err := call[sessionState](c, method, request)
 	if err == nil {
 		c.session = id
@@ -164,8 +164,8 @@ type sessionState struct {
 	Modes *sdk.SessionModeState `json:"modes"`
 }
 
-func (c *child) begin(dir string) (*sdk.SessionModeState, error) {
-	request := sdk.NewSessionRequest{Cwd: dir, McpServers: []sdk.McpServer{}}
+func (c *child) begin() (*sdk.SessionModeState, error) {
+	request := sdk.NewSessionRequest{Cwd: c.config.Dir, McpServers: []sdk.McpServer{}}
 	state, err := call[sessionState](c, sdk.AgentMethodSessionNew, request)
 	if err != nil {
 		return nil, err

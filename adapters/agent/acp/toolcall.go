@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -56,18 +57,45 @@ func (c *toolCall) knownKind() string {
 	return "other"
 }
 
-func (c *toolCall) permission() tool.Permission {
-	request := tool.Permission{
-		Tool: cmp.Or(c.label(), "unnamed"), Description: c.text, Input: lines(c.input, c.diffs, c.locations),
-	}
+// complete adds the call to a request. dir is the working folder, which goes without saying.
+func (c *toolCall) complete(request tool.Permission, dir string) tool.Permission {
+	request.Tool, request.Description = cmp.Or(c.label(), "unnamed"), lines(request.Description, c.text)
+	places := slices.DeleteFunc(strings.Split(c.locations, "\n"), func(place string) bool {
+		path := strings.TrimPrefix(place, "At ")
+		return path == strconv.Quote(dir) || strings.Contains(c.input, path) || strings.Contains(c.diffs, path)
+	})
+	request.Input = lines(c.input, c.diffs, lines(places...))
 	if !strings.Contains(request.Tool, c.name) {
 		request.Tool = c.name + ": " + request.Tool
+	}
+	if _, fits := request.Question(); !fits && c.inputHoldsDiffs() {
+		request.Input = lines(c.input, c.diffHeadings(), lines(places...))
 	}
 	if c.partial {
 		request.Input = strings.Repeat("?", maxField) // so it is denied as too long, and the reply says that
 	}
 	return request
 }
+
+// inputHoldsDiffs reports whether the diffs only repeat the input, in a form that is easier to read.
+func (c *toolCall) inputHoldsDiffs() bool {
+	if len(c.diffs) > maxField-utf8.UTFMax {
+		return false // they were cut
+	}
+	for line := range strings.Lines(c.diffs) {
+		quoted := strconv.Quote(strings.TrimSpace(line[1:]))
+		if isChange(line) && !strings.Contains(c.input, quoted[1:len(quoted)-1]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *toolCall) diffHeadings() string {
+	return lines(slices.DeleteFunc(strings.Split(c.diffs, "\n"), isChange)...)
+}
+
+func isChange(line string) bool { return strings.HasPrefix(line, "+") || strings.HasPrefix(line, "-") }
 
 func spellInput(change sdk.ToolCallUpdate) string {
 	raw, _ := change.RawInput.Value()
@@ -140,5 +168,5 @@ func spellLocations(locations []sdk.ToolCallLocation) string {
 
 // lines joins the parts that are not empty.
 func lines(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), "\n")
 }

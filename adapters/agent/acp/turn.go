@@ -29,6 +29,7 @@ type turn struct {
 	ctx      context.Context
 	session  sdk.SessionId
 	watcher  runner.Watcher
+	dir      string
 	log      *log.Logger
 	asking   sync.WaitGroup
 	released chan struct{} // closed when open requests for permission are to be answered "cancelled"
@@ -44,8 +45,8 @@ type turn struct {
 	waiting int         // open requests for permission
 }
 
-func newTurn(ctx context.Context, session sdk.SessionId, watcher runner.Watcher, log *log.Logger) *turn {
-	t := &turn{session: session, watcher: watcher, log: log, released: make(chan struct{})}
+func newTurn(ctx context.Context, c *child, watcher runner.Watcher) *turn {
+	t := &turn{session: c.session, dir: c.config.Dir, log: c.config.Log, watcher: watcher, released: make(chan struct{})}
 	t.ctx, t.withdraw = context.WithCancel(ctx)
 	t.release = sync.OnceFunc(func() { close(t.released) })
 	return t
