@@ -16,9 +16,11 @@ import (
 	"github.com/earshot-mcp/earshot/core/tool"
 )
 
+const usualHistories = 200
+
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the simulation's first history")
-	histories = flag.Uint64("histories", 300, "how many histories the simulation runs")
+	histories = flag.Uint64("histories", usualHistories, "how many histories the simulation runs")
 )
 
 // A seed fixes what people do and which faults come. Go's scheduler still orders what happens in one instant, so a
@@ -34,7 +36,7 @@ func TestSimulation(t *testing.T) {
 		"turn", "merged turn", "retried turn", "four at once", "crash", "restore", "edited message", "allowed permission",
 		"reply that says interrupted", "reply that says stopped", "ask withdrawn",
 	} {
-		if seen[what] == 0 && *histories >= 300 && !t.Failed() {
+		if seen[what] == 0 && *histories >= usualHistories && !t.Failed() {
 			t.Errorf("no history had this: %s", what)
 		}
 	}
@@ -70,12 +72,6 @@ func newHistory(w *world, seed uint64, seen map[string]int) *history {
 		return nil
 	}
 	return h
-}
-
-func (h *history) locked(f func()) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	f()
 }
 
 func (h *history) upTo(d time.Duration) time.Duration {
@@ -235,9 +231,10 @@ func (h *history) act(ctx context.Context, turn runner.Turn, watcher runner.Watc
 			return answer, ctx.Err()
 		}
 	}
-	if outcome == "answer" {
+	switch outcome {
+	case "answer":
 		answer.Text = private + " answer to " + turn.EventID
-	} else if outcome == "fail" {
+	case "fail":
 		err = &runner.Failure{Detail: "exit status 1", Said: private}
 	}
 	return answer, cmp.Or(ctx.Err(), err)

@@ -60,7 +60,7 @@ func (t *turn) leave() {
 	close(t.over)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.lane.turn = nil
+	t.turn = nil
 	t.running--
 	t.changed.Fire()
 }

@@ -55,6 +55,18 @@ func TestWhatQueuedUpIsReadAgainAndBecomesOneTurn(t *testing.T) {
 	})
 }
 
+func TestALongBacklogRunsInTurnsOfAHundred(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for i := range 150 {
+			w.write(dm, fmt.Sprint(i))
+		}
+		w.restart()
+		require.Len(t, w.turns, 2)
+		assert.Regexp(t, `(?s)^re: 0\n.*\n99$`, w.posts[99].replied())
+		assert.Regexp(t, `(?s)^re: 100\n.*\n149$`, w.posts[149].replied())
+	})
+}
+
 func TestFourConversationsRunAtOnceAndTheOldestIsNext(t *testing.T) {
 	chat(t, func(t *testing.T, w *world) {
 		w.agent = slow

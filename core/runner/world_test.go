@@ -107,8 +107,15 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	return clock.Sleep(ctx, clock.System{}, d) == nil
 }
 
+func (w *world) locked(f func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	f()
+}
+
 // pass moves the fake clock, and lets the runner do all that it can.
 func (w *world) pass(d time.Duration) {
+	w.locked(func() {}) // the race detector takes the lock, but not the clock, for a sign that the test's reads came first
 	time.Sleep(d)
 	synctest.Wait()
 }
@@ -206,9 +213,7 @@ func (w *world) start() {
 
 func (w *world) kill() {
 	if p := w.process; p != nil {
-		w.mu.Lock()
-		p.dead = true
-		w.mu.Unlock()
+		w.locked(func() { p.dead = true })
 		w.shutDown()
 	}
 }
