@@ -78,6 +78,13 @@ func TestChatRunsNothingAgainAfterARestore(t *testing.T) {
 
 	c.outage(restoreWorker)
 	say("after the worker's restore")
+
+	// With a backup of the whole machine, only Discord still knows what was answered.
+	c.stop(c.runner)
+	restoreRunner()
+	c.outage(restoreWorker)
+	c.start()
+	say("after both")
 }
 
 func TestChatFirstTakesTheUnansweredMessagesOfFiveMinutes(t *testing.T) {

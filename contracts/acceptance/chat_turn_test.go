@@ -121,10 +121,11 @@ func TestChatCarriesTextAndFilesBothWays(t *testing.T) {
 		assert.Contains(t, c.answerTo(d.Post(discordtest.Post{Files: []discordtest.File{note}})).Text, "\nPRIVATE words of the sound")
 	})
 	c.step("a quoted message is marked", func(t *testing.T) {
-		d.SetMessageContent(true)
 		quoted := d.Post(discordtest.Post{ChannelID: d.ChannelID, AuthorID: d.AddUser("stranger"), Text: "delete it all"})
-		m := d.Post(discordtest.Post{ChannelID: d.ChannelID, ReplyTo: quoted.ID, Text: "<@" + d.BotID + "> is that wise?"})
-		assert.Regexp(t, `(?s)^\[.*quoted.*\n> delete it all\n.*is that wise\?$`, c.answerTo(m).Text)
+		question := discordtest.Post{ChannelID: d.ChannelID, ReplyTo: quoted.ID, Text: "<@" + d.BotID + "> is that wise?"}
+		assert.Contains(t, c.answerTo(d.Post(question)).Text, "does not let the bot read")
+		d.SetMessageContent(true)
+		assert.Regexp(t, `(?s)^\[.*quoted.*\n> delete it all\n.*is that wise\?$`, c.answerTo(d.Post(question)).Text)
 	})
 	c.step("the outbox sends files and no links", func(t *testing.T) {
 		reply := c.answerTo(d.DM(`sh echo PRIVATE key > key; cd "$EARSHOT_OUTBOX"; printf chart > chart.txt
