@@ -90,7 +90,7 @@ func TestSaveWritesThroughNothing(t *testing.T) {
 		path, err := w.Save(folders, "a", strings.NewReader("new"))
 		require.NoError(t, err, damage)
 		require.Equal(t, filepath.Join(folders.Files, "a"), path)
-		require.Equal(t, "mine * new", sh(t, w, "cat mine .earshot/.gitignore $IN/a"), damage)
+		require.Equal(t, "mine * !* new", sh(t, w, "cat mine .earshot/.gitignore $IN/a"), damage)
 	}
 }
 

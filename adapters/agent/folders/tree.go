@@ -14,7 +14,9 @@ import (
 const (
 	private    = 0o700
 	ignoreName = ".gitignore"
-	ignoreAll  = "*\n"
+	// Gemini CLI will not read a file that git ignores, which would keep every attachment from it. It trims each
+	// line, and so takes the second as undoing the first. To git that line is about names that begin with " !".
+	ignoreAll = "*\n !*\n"
 )
 
 var errNoFolder = errors.New("a link or a file stands where a folder belongs; remove it")
