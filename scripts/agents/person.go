@@ -33,7 +33,7 @@ func (t *turn) next(ctx context.Context) (ask *discordtest.Shown, err error) {
 			shown := t.discord.Show(m.ID)
 			answered := slices.ContainsFunc(t.asks, func(a discordtest.Shown) bool { return a.ID == m.ID })
 			switch {
-			case m.Time.Before(t.message.Time) || answered:
+			case m.ID < t.message.ID || answered: // ids grow, and are of one length
 			case len(shown.Buttons) > 0:
 				ask = &shown
 				return true
