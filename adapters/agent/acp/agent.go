@@ -88,8 +88,10 @@ func (a *Agent) converse(
 	switch {
 	case failed && failure.Cause == runner.LoggedOut:
 		c.end() // an agent may read its login only when it starts
-	case ctx.Err() != nil && c.remembers():
-		c.end() // an agent may leave its commands running after session/cancel
+	case ctx.Err() != nil:
+		// An agent may leave its commands running after session/cancel, and they cannot be told from its own helpers.
+		// So even one that cannot take up its session again is ended.
+		c.end()
 	default:
 		a.pool.rest(turn.Conversation, c)
 	}

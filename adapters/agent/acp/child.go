@@ -97,9 +97,6 @@ func (c *child) alive() bool {
 	return !c.isGone() && !isClosed(c.exited) && !isClosed(c.conn.Done()) && !c.input.broken.Load()
 }
 
-// remembers reports whether another process can take up the session.
-func (c *child) remembers() bool { return c.can.SessionCapabilities.Resume != nil || c.can.LoadSession }
-
 // call has no context, since that could not stop a write to an agent that does not read. Use end instead.
 // Its error is a *runner.Failure.
 func call[Result, Params any](c *child, method string, params Params) (Result, error) {

@@ -143,12 +143,11 @@ func (c *child) initialize() (name string, err error) {
 }
 
 func (c *child) takeUp(id sdk.SessionId) (*sdk.SessionModeState, error) {
-	if !c.remembers() {
-		return nil, errors.New("it can neither resume nor load one")
-	}
 	method := sdk.AgentMethodSessionLoad
 	if c.can.SessionCapabilities.Resume != nil {
 		method = sdk.AgentMethodSessionResume // the same request and answer, without the replay
+	} else if !c.can.LoadSession {
+		return nil, errors.New("it can neither resume nor load one")
 	}
 	request := sdk.LoadSessionRequest{SessionId: id, Cwd: c.config.Dir, McpServers: []sdk.McpServer{}}
 	state, err := call[sessionState](c, method, request)

@@ -183,16 +183,20 @@ func TestAStopCancelsAndEndsAllThatTheTurnStarted(t *testing.T) {
 	require.True(t, other.runs())
 }
 
-func TestAStopSparesAnAgentThatWouldForgetOnlyIfItReturns(t *testing.T) {
+func TestAStopEndsEvenAnAgentThatWillForgetAndOneThatDoesNotReturn(t *testing.T) {
 	w := newWorld(t)
 	r, p := w.prompted(1, forgetful)
 	r.stop()
 	p.expect("session/cancel")
 	p.stops("cancelled")
 	r.isCancelled()
+	p.isGone()
 
 	r = w.run(turnOf(1, "s"))
+	p = w.greet("other", forgetful)
+	p.serve("session/new", `{"sessionId":"next"}`)
 	p.expect("session/prompt")
+	require.Equal(t, []string{"s", "next"}, w.handles(), "so the reply says that a new session began")
 	r.stop()
 	p.expect("session/cancel")
 	w.clock.fire(cancelGrace)

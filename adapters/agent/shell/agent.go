@@ -49,7 +49,7 @@ func New(config Config) *Agent {
 }
 
 // Describe implements runner.Agent. It leaves out the command, which may hold a secret.
-func (a *Agent) Describe() string { return "a shell command, which does not ask before it acts" }
+func (a *Agent) Describe() string { return "A shell command, which does not ask before it acts." }
 
 // Run implements runner.Agent.
 func (a *Agent) Run(ctx context.Context, turn runner.Turn, _ runner.Watcher) (runner.Answer, error) {
