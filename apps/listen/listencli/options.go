@@ -96,9 +96,16 @@ func (o *options) flags() *flag.FlagSet {
 	f.StringVar(&o.dir, "dir", ".", "the `FOLDER` in which the agent works")
 	f.StringVar(&o.transcribe, "transcribe", "",
 		"a shell `COMMAND` that gets a voice note on standard input, and prints its words")
-	f.DurationVar(&o.timeout, "exec-timeout", 0, "how long one turn may take (default 10m, and 2h with --chat or --acp)")
+	f.Func("exec-timeout", "the longest `DURATION` of a turn (default 10m, and 2h with --chat or --acp)", o.setTimeout)
 	f.Func("allow-author", "the `ID` of a user whose messages may reach the agent; repeat it, or use commas", o.addAuthors)
 	return f
+}
+
+func (o *options) setTimeout(text string) (err error) {
+	if o.timeout, err = time.ParseDuration(text); err != nil {
+		return errors.New("it needs a number and the unit s, m or h, such as 90s or 1h30m")
+	}
+	return nil
 }
 
 func (o *options) addEvents(list string) error {
@@ -153,6 +160,11 @@ func (o options) checkAgent(given map[string]bool) error {
 		agent = "--acp"
 	}
 	foreign := func(event string) bool { return event != tool.DMEvent && event != tool.MentionEvent }
+	for _, c := range [][2]string{{"--acp", o.acp}, {"--exec", o.exec}, {"--transcribe", o.transcribe}} {
+		if strings.HasPrefix(c[1], "-") { // it has swallowed the next flag, which would show only at the first message
+			return fmt.Errorf("%s is followed by a flag, not a command; a command with spaces needs quotes", c[0])
+		}
+	}
 	switch {
 	case given["acp"] && strings.TrimSpace(o.acp) == "":
 		return errors.New("--acp needs the agent's command, such as claude-agent-acp or 'gemini --acp'")

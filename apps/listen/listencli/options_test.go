@@ -34,6 +34,9 @@ func TestEachWrongCombinationIsNamed(t *testing.T) {
 		"no shell has replaced the ~":  {"--acp", "a", "--dir=~/work"},
 		"--acp can answer only":        {"--acp", "a", "--event", "comment.created"},
 		"--acp needs --allow-author":   {"--acp", "a", "--event", "message.mentioned"},
+		"--acp is followed by a flag":  {"--acp", "gemini", "--acp", "--dir=."},
+		"--exec is followed by a flag": {"--exec", "--chat"},
+		"the unit s, m or h":           {"--acp", "a", "--exec-timeout", "30"},
 		"needs quotes":                 {"--acp", "gemini", "acp"},
 	} {
 		_, err := parse(args...)
