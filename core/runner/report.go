@@ -3,6 +3,7 @@ package runner
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -37,7 +38,7 @@ func (t *turn) report(folders Folders, answer Answer, err error) Reply {
 	if len(d.body) > MaxAnswer {
 		d.body, answer.End = strings.ToValidUTF8(d.body[:MaxAnswer], ""), Exhausted
 	}
-	if err == nil {
+	if !errors.Is(err, errNoFolders) { // what a failed turn has made goes too, since /retry gets an empty outbox
 		t.collect(folders, &d)
 	}
 	switch empty := blank(d.body) && len(d.files) == 0; {
@@ -119,8 +120,12 @@ func (t *turn) fit(folders Folders, d draft) Reply {
 	reply := Reply{Text: d.text(d.body), Files: d.files, Answer: d.head == ""}
 	unsent := "-# The files could not be sent, which needs the `media` feature. They are still in the turn's outbox."
 	if utf8.RuneCountInString(reply.Text) > tool.MaxContent {
-		reply.Text = d.text(beginning(d.body, previewLength), "-# The whole answer is in "+answerFile+".")
-		reply.Files = append([]message.File{{Name: answerFile, Data: []byte(d.body)}}, d.files...)
+		name := answerFile
+		for slices.ContainsFunc(d.files, func(f message.File) bool { return f.Name == name }) {
+			name = "whole-" + name
+		}
+		reply.Text = d.text(beginning(d.body, previewLength), "-# The whole answer is in "+name+".")
+		reply.Files = append([]message.File{{Name: name, Data: []byte(d.body)}}, d.files...)
 		unsent = "-# The rest, and any files, could not be sent, which needs the `media` feature."
 		if _, err := t.Workspace.Save(folders, answerFile, strings.NewReader(d.body)); err == nil {
 			unsent += " The whole answer is " + answerFile + " among the turn's files."
@@ -149,5 +154,5 @@ func beginning(text string, limit int) string {
 	if len(parts) == 0 {
 		return ""
 	}
-	return parts[0]
+	return strings.TrimRight(parts[0], "\n")
 }

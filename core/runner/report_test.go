@@ -124,3 +124,15 @@ func TestWhatTheServerLacksIsDoneWithoutAndLoggedOnce(t *testing.T) {
 		assert.Equal(t, 3, strings.Count(w.log.String(), "doing without"))
 	})
 }
+
+func TestAFailedTurnSendsItsFilesAndItsLongAnswerUnderAFreeName(t *testing.T) {
+	chat(t, func(t *testing.T, w *world) {
+		made := message.File{Name: "answer.md", Data: []byte("the agent's own")}
+		long := strings.Repeat("line\n", tool.MaxContent) + "end"
+		w.disk.outbox = []message.File{made}
+		w.agent = answering(runner.Answer{Text: long}, &runner.Failure{Detail: "exit status 3"})
+		m := w.write(dm, "a")
+		assert.Regexp(t, `(?s)exit status 3.*line\n\n-# The whole answer is in whole-answer\.md\.$`, m.replied())
+		assert.Equal(t, []message.File{{Name: "whole-answer.md", Data: []byte(long)}, made}, m.reply.Files)
+	})
+}
