@@ -31,7 +31,7 @@ func TestChatMergesWhatWaitedAsItNowReads(t *testing.T) {
 	assert.Equal(t, "meanwhile", c.sayIn(d.ChannelID, "meanwhile"), "another conversation does not wait")
 	c.progressIn(d.DMChannelID, "Working for") // by now they have really had to wait
 	d.DeleteMessage(deleted.ID)
-	d.EditMessage(edited.ID, "two")
+	d.EditMessage(edited.ID, "<@"+d.BotID+"> two") // a tag that the event did not have
 	c.openGate("through")
 
 	assert.Equal(t, "through", c.answerTo(first).Text)

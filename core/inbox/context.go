@@ -206,11 +206,15 @@ func (v *view) quoted(ctx context.Context, m message.Message) *message.Message {
 }
 
 func (v *view) show(ctx context.Context, m message.Message) tool.Message {
-	return tool.Message{
+	shown := tool.Message{
 		ID: m.ID, Author: m.Author.ID, AuthorName: m.Author.Name,
 		Text: m.Text, Timestamp: protocol.Time{Time: m.Time}, Reference: m.Reference,
 		Extras: withoutURLs(m.Extras), Own: m.Author.ID == v.Scope.Bot, Edited: !m.Edited.IsZero(), Quoted: quote(v.quoted(ctx, m)),
 	}
+	if tags(m.Text, v.Scope.Bot) { // the event does not name the bot if an edit brought the tag into a DM
+		shown.MentionedBot = v.Scope.Bot
+	}
+	return shown
 }
 
 func quote(m *message.Message) *tool.Quote {

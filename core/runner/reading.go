@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -64,6 +65,7 @@ func (r *runner) read(ctx context.Context, e entry) (reading, error) {
 		m.quoted = current.Quoted
 		if current.Edited { // an unedited one may be shown blank, without Message Content
 			m.Text, m.Extras, m.AttachmentCount = current.Text, current.Extras, len(tool.Files(current.Extras))
+			m.MentionedBot = cmp.Or(current.MentionedBot, m.MentionedBot)
 		}
 	}
 	return m, nil

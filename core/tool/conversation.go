@@ -37,6 +37,8 @@ type Message struct {
 	Own             bool   `json:"own,omitempty"` // the bot wrote it
 	Edited          bool   `json:"edited,omitempty"`
 	Quoted          *Quote `json:"quoted,omitempty"`
+
+	MentionedBot message.ID `json:"mentioned_bot_id,omitzero"` // the bot, if the text tags it
 }
 
 // Quote is the message that another replies to, or that its thread began from.
