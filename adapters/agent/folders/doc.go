@@ -5,4 +5,6 @@
 //	.earshot/turn-NAME/outbox   what goes with the reply
 //
 // The agent can change all of it at any time, so each call finds its way anew and follows no link.
+//
+// This package is for users of the library.
 package folders

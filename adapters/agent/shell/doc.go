@@ -2,4 +2,6 @@
 //
 // The command gets the prompt on standard input, and what it prints is the answer. Nothing that a person wrote
 // becomes part of the command line or the environment.
+//
+// This package is for users of the library.
 package shell
