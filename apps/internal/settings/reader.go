@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/subosito/gotenv"
 )
 
 // maxFile is far more than any settings or secret file needs.
@@ -18,7 +16,7 @@ const maxFile = 64 << 10
 // Reader hands out settings and collects what is wrong with them, so that one message can name it all.
 // No message quotes a value, since a secret may have been pasted on the wrong line.
 type Reader struct {
-	file     gotenv.Env
+	file     map[string]string
 	path     string
 	found    bool
 	asked    []string
@@ -50,22 +48,11 @@ func Load(path, name string) (*Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the settings file: %w", err)
 	}
-	// The parser's own error would quote the line, which may hold a secret.
-	if r.file, err = gotenv.Unmarshal(text); err != nil {
-		return nil, fmt.Errorf("%s, line %d: write NAME=value, and close any quotes", r.path, firstBadLine(text))
+	if r.file, err = Parse(text); err != nil {
+		return nil, fmt.Errorf("%s, %w", r.path, err)
 	}
 	r.found = true
 	return r, nil
-}
-
-func firstBadLine(text string) (number int) {
-	for line := range strings.Lines(text) {
-		number++
-		if _, err := gotenv.Unmarshal(line); err != nil {
-			break
-		}
-	}
-	return number
 }
 
 func readFile(path string) (string, error) {

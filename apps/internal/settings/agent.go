@@ -1,0 +1,63 @@
+package settings
+
+import (
+	"strings"
+
+	"github.com/earshot-mcp/earshot/core/message"
+)
+
+// The settings of agent.env.
+const (
+	AgentACP        = "EARSHOT_AGENT_ACP"
+	AgentExec       = "EARSHOT_AGENT_EXEC"
+	AgentDir        = "EARSHOT_AGENT_DIR"
+	AgentMode       = "EARSHOT_AGENT_MODE"
+	AgentTranscribe = "EARSHOT_AGENT_TRANSCRIBE"
+	AgentAuthorIDs  = "EARSHOT_AGENT_AUTHOR_IDS"
+)
+
+// Agent is the agent that `earshot up` runs. Each field is one of the runner's flags.
+type Agent struct {
+	ACP, Exec  string // shell commands, of which at most one is set
+	Dir        string // an absolute path
+	Mode       string
+	Transcribe string
+	Authors    []message.ID // may be empty
+}
+
+// Set reports whether there is an agent.
+func (a Agent) Set() bool { return a.ACP != "" || a.Exec != "" }
+
+// Agent reads agent.env's settings. With no command there is no agent, and the others are not looked at.
+func (r *Reader) Agent() Agent {
+	a := Agent{ACP: r.command(AgentACP), Exec: r.command(AgentExec)}
+	// A command in the environment replaces the file's agent, of whichever kind that is.
+	switch acpWins, execWins := fromEnvironment(AgentACP) != "", fromEnvironment(AgentExec) != ""; {
+	case !a.Set():
+		return a
+	case acpWins && !execWins:
+		a.Exec = ""
+	case execWins && !acpWins:
+		a.ACP = ""
+	case a.ACP != "" && a.Exec != "":
+		r.Wrong(AgentACP, "is set together with %s; keep one", AgentExec)
+	}
+	r.Require(AgentDir, "the folder in which the agent works")
+	a.Dir = r.absolute(AgentDir)
+	a.Transcribe, a.Authors = r.command(AgentTranscribe), r.IDs(AgentAuthorIDs)
+	switch mode := r.Text(AgentMode); {
+	case a.ACP != "":
+		a.Mode = mode
+	case mode != "" && r.Text(AgentACP) == "":
+		r.Wrong(AgentMode, "is only for an agent in %s; remove it", AgentACP)
+	}
+	return a
+}
+
+func (r *Reader) command(name string) string {
+	command := r.Text(name)
+	if strings.HasPrefix(command, "-") {
+		r.Wrong(name, "must begin with a program, not with a flag")
+	}
+	return command
+}
