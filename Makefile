@@ -16,6 +16,7 @@ APIDIFF         := .tools/apidiff-$(APIDIFF_VERSION)/apidiff
 .PHONY: fuzz build examples demo run install dist quick test interop agents bench soak chaos simulate lint compatible tidy clean
 
 build:
+	$(BUILD) -o bin/earshot ./apps/earshot
 	$(BUILD) -o bin/earshot-worker ./apps/worker
 	$(BUILD) -o bin/earshot-server ./apps/server
 	$(BUILD) -o bin/listen ./apps/listen

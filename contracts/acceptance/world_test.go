@@ -33,9 +33,11 @@ var (
 func TestMain(m *testing.M) {
 	var err error
 	binDir, err = os.MkdirTemp("", "earshot-bin")
-	for _, folder := range []string{"apps/worker", "apps/server", "apps/listen"} {
+	for name, folder := range map[string]string{
+		"earshot": "apps/earshot", "earshot-worker": "apps/worker", "earshot-server": "apps/server", "earshot-listen": "apps/listen",
+	} {
 		if err == nil {
-			err = launch.Build(context.Background(), folder, filepath.Join(binDir, "earshot-"+filepath.Base(folder)), buildFlags...)
+			err = launch.Build(context.Background(), folder, filepath.Join(binDir, name), buildFlags...)
 		}
 	}
 	code := 1
