@@ -48,10 +48,10 @@ quick:
 	@$(PURE) go test -short -vet=off -count=1 -parallel 8 \
 		$$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' work | grep -Ev '/(contracts/acceptance|apps/demo|scripts/bench|postgres|postgrestest)$$')
 
-# Vetting is left to make lint. Under the race detector the simulation runs only a tenth of its histories.
+# Vetting is left to make lint. Under the race detector the packages of the second line run only some of their seeds.
 test:
 	go test $(RACE) -vet=off -count=1 -parallel 8 work
-	$(if $(RACE),$(PURE) go test -vet=off -count=1 ./contracts/simulation)
+	$(if $(RACE),$(PURE) go test -vet=off -count=1 ./contracts/simulation ./core/runner ./core/internal/markdown)
 	go test $(RACE) -vet=off -count=1 -parallel 8 ./contracts/acceptance -store postgres
 	@go run $(RACE) ./adapters/postgres/postgrestest/notice
 

@@ -11,6 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// percent is how much of its seeds each property test runs.
+var percent uint64 = 100
+
 func a(n int) string     { return strings.Repeat("a", n) }
 func words(n int) string { return strings.Repeat("word ", n/5) }
 
@@ -74,7 +77,7 @@ func TestAHeadingGoesWithItsList(t *testing.T) {
 }
 
 func TestEachCharacterKeepsItsPlaceAndItsFormatting(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range 200 * percent / 100 {
 		w := writer{rand.New(rand.NewPCG(seed, 0))}
 		text, limit := w.document(), 400+w.IntN(1601)
 		parts := Split(text, limit)
@@ -103,7 +106,7 @@ func TestEachCharacterKeepsItsPlaceAndItsFormatting(t *testing.T) {
 func TestBrokenMarkupStillFitsAndLosesNoLetter(t *testing.T) {
 	pieces := strings.Split("word ,x,\n,\r\n, ,```,```go\n,`,``,*,**,_,~~,||,[,](http://,),> ,>>> ,# ,- ,\\,<,\u0301,🇳,語,|-|\n", ",")
 	letters := func(s string) int { return strings.Count(s, "語") }
-	for seed := range uint64(300) {
+	for seed := range 300 * percent / 100 {
 		random := rand.New(rand.NewPCG(seed, 1))
 		text := "語"
 		for len(text) < 3000 {
