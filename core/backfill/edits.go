@@ -18,6 +18,18 @@ const (
 	editDelay = 2 * time.Minute
 )
 
+// The rare cases of edits, beyond those in docs/guarantees.md:
+//   - An edit that is made while a session has no link counts when the session resumes, however late.
+//   - A message older than the look-back whose edit is not is recovered as an edit, ahead of later messages.
+//   - An edit to a message that is older than events that cleanup has removed is a gap.
+//   - An edit that a gap has reported may still become an event, when a pass next looks for edits.
+//   - A pass that finds a message before the gateway brings it first searches for edits, once for each conversation.
+//     That misses an edit made while the pass reads further pages.
+//   - History does not say when a tag was added. If a pass is the first to see an edited message, the tag counts
+//     from when the message was written. Otherwise a thread's day begins at the edit.
+//   - A message that was refused for a guest's quota is judged anew after a restart, or after 4,096 other refusals.
+//   - If fetching a guest's partial edit fails once, that is a gap, and further partial edits to it are ignored.
+
 // OfferEdit is Offer for a message that was changed; see [message.Listener.Edit]. Only with [feature.Followups]
 // can that make it an event.
 func (s *Service) OfferEdit(ctx context.Context, m message.Message, partial bool) {
