@@ -1,5 +1,5 @@
 MODULES := $(shell go list -m -f '{{.Dir}}')
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null || echo dev)
 BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X $(shell cd apps/internal && GOWORK=off go list -m)/program.version=$(VERSION)'
 # With the settings of BUILD, other targets reuse its compiled packages. SQLite alone takes a minute.
 PURE    := CGO_ENABLED=0 GOFLAGS='$(GOFLAGS) -trimpath'
@@ -34,7 +34,7 @@ run: build
 
 install: build
 	install -d "$(DESTDIR)$(BINDIR)"
-	install bin/earshot-worker bin/earshot-server "$(DESTDIR)$(BINDIR)"
+	install bin/earshot bin/earshot-worker bin/earshot-server "$(DESTDIR)$(BINDIR)"
 	install bin/listen "$(DESTDIR)$(BINDIR)/earshot-listen"
 
 # PLATFORMS picks fewer: make dist PLATFORMS='linux/amd64 darwin/arm64'

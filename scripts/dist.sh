@@ -5,6 +5,7 @@ set -eu
 umask 022
 mkdir -p "$DIST"
 DIST=$(cd "$DIST" && pwd)
+checkout=$PWD
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
@@ -28,6 +29,25 @@ keep() {
 	cat "$1" >"$folder/licenses/$2"
 }
 
+# manual QUICKSTART puts the pages into $folder. Its README is the quick start and a list of the others.
+manual() {
+	mkdir -p "$folder/docs/deploy"
+	# Files are picked by name, so that settings or a store that lie among them are never shipped.
+	cp LICENSE NOTICE "$folder"
+	cp docs/*.md docs/*.svg "$folder/docs"
+	find docs/deploy -maxdepth 1 -type f \( -name README.md -o -name Dockerfile -o -name compose.yaml \
+		-o -name '*.service' -o -name '*.plist' \) -exec cp {} "$folder/docs/deploy" \;
+	{
+		cat "scripts/dist/$1.md.in"
+		printf '\n## Manual\n\n'
+		for page in docs/*.md docs/deploy/README.md; do
+			printf -- '- [%s](%s)\n' "$(sed -n '/^# /{s///p;q;}' "$page")" "$page"
+		done
+		printf '\nApache-2.0; see [LICENSE](LICENSE) and [NOTICE](NOTICE). Other licences are in [licenses](licenses).\n'
+	} >"$folder/README.md"
+	(cd "$folder" && perl "$checkout/scripts/dist/unlink.pl" README.md docs/*.md docs/deploy/README.md)
+}
+
 for platform; do
 	case $platform in
 	linux/?* | darwin/?* | windows/?*) ;;
@@ -39,18 +59,16 @@ for platform; do
 	export CGO_ENABLED=0 GOOS="${platform%/*}" GOARCH="${platform#*/}"
 	name=earshot-$(printf %s "$VERSION" | tr / -)-$GOOS-$GOARCH
 	folder=$stage/$name
-	mkdir -p "$folder/docs/deploy"
-	# Files are picked by name, so that settings or a store that lie among them are never shipped.
-	cp LICENSE NOTICE README.md "$folder"
-	cp docs/*.md docs/*.svg "$folder/docs"
-	(cd docs/deploy && cp README.md Dockerfile compose.yaml ./*.service ./*.plist "$folder/docs/deploy")
 	keep "$(go env GOROOT)/LICENSE" go/LICENSE
 	keep "$(go env GOROOT)/PATENTS" go/PATENTS
 	if [ "$GOOS" = windows ]; then
+		manual windows
 		add ./apps/server earshot-server.exe
 		archive=$name.zip
 		(cd "$stage" && zip -qrX "$archive" "$name")
 	else
+		manual unix
+		add ./apps/earshot earshot
 		add ./apps/worker earshot-worker
 		add ./apps/server earshot-server
 		add ./apps/listen earshot-listen
