@@ -36,6 +36,7 @@ require (
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
+	github.com/coder/acp-go-sdk v0.20.0 // indirect
 	github.com/jackc/pgpassfile v1.0.0 // indirect
 	github.com/jackc/pgservicefile v0.0.0-20240606120523-5a60cdf6a761 // indirect
 	github.com/jackc/puddle/v2 v2.2.3 // indirect
@@ -52,6 +53,7 @@ require (
 	code.dny.dev/ssrf v0.3.0 // indirect
 	github.com/bwmarrin/discordgo v0.28.1 // indirect
 	github.com/dustin/go-humanize v1.1.0 // indirect
+	github.com/earshot-mcp/earshot/adapters/agent v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/adapters/oauth v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/adapters/postgres v0.0.0-00010101000000-000000000000
 	github.com/go-chi/chi/v5 v5.5.0 // indirect
@@ -62,7 +64,7 @@ require (
 	github.com/ncruces/go-strftime v1.1.0 // indirect
 	github.com/pressly/goose/v3 v3.29.0 // indirect
 	github.com/remyoudompheng/bigfft v0.0.0-20230129092748-24d4a6f8daec // indirect
-	github.com/subosito/gotenv v1.6.0
+	github.com/subosito/gotenv v1.6.0 // indirect
 	go.uber.org/multierr v1.11.0 // indirect
 	golang.org/x/crypto v0.59.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
@@ -82,3 +84,5 @@ replace github.com/earshot-mcp/earshot/apps/internal => ../internal
 replace github.com/earshot-mcp/earshot/adapters/postgres => ../../adapters/postgres
 
 replace github.com/earshot-mcp/earshot/adapters/oauth => ../../adapters/oauth
+
+replace github.com/earshot-mcp/earshot/adapters/agent => ../../adapters/agent

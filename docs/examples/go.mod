@@ -19,7 +19,9 @@ require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/bwmarrin/discordgo v0.28.1 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
+	github.com/coder/acp-go-sdk v0.20.0 // indirect
 	github.com/dustin/go-humanize v1.1.0 // indirect
+	github.com/earshot-mcp/earshot/adapters/agent v0.0.0-00010101000000-000000000000 // indirect
 	github.com/earshot-mcp/earshot/adapters/oauth v0.0.0-00010101000000-000000000000 // indirect
 	github.com/earshot-mcp/earshot/adapters/postgres v0.0.0-00010101000000-000000000000 // indirect
 	github.com/earshot-mcp/earshot/adapters/socket v0.0.0-00010101000000-000000000000 // indirect
@@ -84,3 +86,5 @@ replace github.com/earshot-mcp/earshot/adapters/postgres => ../../adapters/postg
 replace github.com/earshot-mcp/earshot/adapters/socket => ../../adapters/socket
 
 replace github.com/earshot-mcp/earshot/adapters/oauth => ../../adapters/oauth
+
+replace github.com/earshot-mcp/earshot/adapters/agent => ../../adapters/agent

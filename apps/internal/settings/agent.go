@@ -16,6 +16,11 @@ const (
 	AgentAuthorIDs  = "EARSHOT_AGENT_AUTHOR_IDS"
 )
 
+// IsCommand reports whether a setting is a shell command, which [Parse] takes as it was typed.
+func IsCommand(name string) bool {
+	return name == AgentACP || name == AgentExec || name == AgentTranscribe
+}
+
 // Agent is the agent that `earshot up` runs. Each field is one of the runner's flags.
 type Agent struct {
 	ACP, Exec  string // shell commands, of which at most one is set

@@ -28,3 +28,6 @@ func (r *Reader) Unknown() []string {
 		return slices.Contains(known, name) || !ours
 	})
 }
+
+// Names returns the settings of all programs.
+func Names() []string { return slices.Clone(known) }

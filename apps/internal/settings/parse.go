@@ -14,8 +14,7 @@ import (
 const quotedPart = `'[^']*'|"(?:[^"\\]|\\.)*"|\\'`
 
 var (
-	commandLine = regexp.MustCompile(`^(?:export\s+)?(` + AgentACP + `|` + AgentExec + `|` + AgentTranscribe +
-		`)\s*[=:]\s*(.*)$`)
+	assignment  = regexp.MustCompile(`^(?:export\s+)?(\w+)\s*[=:]\s*(.*)$`)
 	quotedParts = regexp.MustCompile(quotedPart)
 	allQuoted   = regexp.MustCompile(`^((?:` + quotedPart + `)+)(?:\s+#.*)?$`)
 	closed      = regexp.MustCompile(`^(?:[^'"]|$|` + quotedPart + `)`)
@@ -35,8 +34,8 @@ func Parse(text string) (map[string]string, error) {
 	commands := map[string]string{}
 	lines := strings.Split(lineEnds.Replace(text), "\n")
 	for i, line := range lines {
-		match := commandLine.FindStringSubmatch(strings.TrimSpace(line))
-		if match == nil {
+		match := assignment.FindStringSubmatch(strings.TrimSpace(line))
+		if match == nil || !IsCommand(match[1]) {
 			continue
 		}
 		if !closed.MatchString(match[2]) {

@@ -1,3 +1,5 @@
+//go:build unix
+
 package setup
 
 import (
@@ -13,26 +15,31 @@ import (
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
-// learnAuthor returns the id that was given or is kept, or else that of the person who DMs a new code to the bot.
-func (b bot) learnAuthor(ctx context.Context, c *console, given, present message.ID, wait time.Duration) (message.ID, error) {
+// knownAuthor returns the id that was given or is kept, or zero.
+func (b bot) knownAuthor(ctx context.Context, c *console, given, present message.ID) (message.ID, error) {
 	if given == b.ID {
 		return 0, errors.New("--author is the bot's id; give your own user id, or leave it out to DM a code")
 	}
 	if given != 0 {
 		return given, nil
 	}
-	if keep, err := b.keepsAuthor(ctx, c, present); keep || err != nil {
-		return present, err
+	if keep, err := b.keepsAuthor(ctx, c, present); !keep || err != nil {
+		return 0, err
 	}
+	return present, nil
+}
+
+// awaitCode returns the DM in which a person sends a new code to the bot.
+func (b bot) awaitCode(ctx context.Context, c *console, wait time.Duration) (none message.Message, _ error) {
 	number, err := rand.Int(rand.Reader, big.NewInt(100_000_000))
 	if err != nil {
-		return 0, err
+		return none, err
 	}
 	code := fmt.Sprintf("%08d", number)
 
 	ctx, stop := context.WithTimeout(ctx, wait)
 	defer stop()
-	found := make(chan message.Author, 1)
+	found := make(chan message.Message, 1)
 	c.say("")
 	c.say("Only your DMs will count, so Earshot must learn who you are. The bot's profile: https://discord.com/users/%s", b.ID)
 	err = b.client.Listen(ctx, discord.Listener{
@@ -45,20 +52,20 @@ func (b bot) learnAuthor(ctx context.Context, c *console, given, present message
 		},
 		Message: func(m message.Message) {
 			if ctx.Err() == nil && strings.TrimSpace(m.Text) == code && b.isPersonalDM(ctx, m) {
-				found <- m.Author
+				found <- m
 				stop()
 			}
 		},
 	})
 	switch {
 	case len(found) > 0:
-		author := <-found
-		c.say("Got it from %s (%s).", author.Name, author.ID)
-		return author.ID, nil
+		m := <-found
+		c.say("Got it from %s (%s).", m.Author.Name, m.Author.ID)
+		return m, nil
 	case err != nil:
-		return 0, err
+		return none, err
 	}
-	return 0, fmt.Errorf("the code did not arrive within %s, and nothing was written; "+
+	return none, fmt.Errorf("the code did not arrive within %s, and nothing was written; "+
 		"check that you share a guild with the bot and allow DMs from its members, or give your user id with --author", wait)
 }
 

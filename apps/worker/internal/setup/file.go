@@ -1,3 +1,5 @@
+//go:build unix
+
 package setup
 
 import (
@@ -12,8 +14,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/subosito/gotenv"
-
+	"github.com/earshot-mcp/earshot/apps/internal/settings"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
@@ -22,7 +23,7 @@ type file struct {
 	path    string
 	existed bool
 	garbled bool // what is there cannot be parsed
-	values  gotenv.Env
+	values  map[string]string
 }
 
 func readFile(path string) (*file, error) {
@@ -31,8 +32,8 @@ func readFile(path string) (*file, error) {
 		return nil, fmt.Errorf("read the present settings (--dir names another folder): %w", err)
 	}
 	f := &file{path: path, existed: exists(path)}
-	if f.values, err = gotenv.Unmarshal(string(text)); err != nil {
-		f.values, f.garbled = gotenv.Env{}, true
+	if f.values, err = settings.Parse(string(text)); err != nil {
+		f.values, f.garbled = map[string]string{}, true
 	}
 	return f, nil
 }
@@ -42,12 +43,17 @@ func exists(path string) bool {
 	return err == nil
 }
 
+func (f *file) name() string { return filepath.Base(f.path) }
+
+// get returns a setting without the white space around it, as the programs read it.
+func (f *file) get(name string) string { return strings.TrimSpace(f.values[name]) }
+
 // has reports whether a secret is set in either of its forms.
 func (f *file) has(name string) bool { return f.values[name] != "" || f.values[name+"_FILE"] != "" }
 
 // id returns a setting that is a Discord id, or zero.
 func (f *file) id(name string) message.ID {
-	id, _ := message.ParseID(strings.TrimSpace(f.values[name]))
+	id, _ := message.ParseID(f.get(name))
 	return id
 }
 
@@ -57,31 +63,43 @@ var (
 )
 
 // quote returns a word that both the settings' parser and a shell read as the value.
-func quote(value string) string {
-	switch {
-	case plainWord.MatchString(value):
-		return value
-	case !strings.Contains(value, "'"):
-		return "'" + value + "'"
+func quote(name, value string) string {
+	if !strings.Contains(value, "'") || settings.IsCommand(name) {
+		return shellWord(value)
 	}
 	return `"` + doubleEscapes.Replace(value) + `"`
 }
 
+// shellWord avoids double quotes, in which an interactive shell would still expand a "!".
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
 // text refuses a value that would not read back the same.
 func (f *file) text() (string, error) {
-	text := "# Written by earshot-worker setup. Keep it private. docs/configuration.md lists all settings.\n"
+	text := "# Written by Earshot's setup. Keep it private. docs/configuration.md lists all settings.\n"
 	for _, name := range slices.Sorted(maps.Keys(f.values)) {
 		value := f.values[name]
 		if value == "" {
 			continue
 		}
-		line := name + "=" + quote(value) + "\n"
-		if back, err := gotenv.Unmarshal(line); err != nil || back[name] != value || strings.ContainsFunc(value, unicode.IsControl) {
-			return "", fmt.Errorf("%s cannot be written so that it reads back the same; choose a value with no backslash or control character", name)
+		line := name + "=" + quote(name, value) + "\n"
+		if back, err := settings.Parse(line); err != nil || back[name] != value || strings.ContainsFunc(value, unicode.IsControl) {
+			return "", fmt.Errorf("%s cannot be written so that it reads back the same; %s", name, unwritable(name))
 		}
 		text += line
 	}
 	return text, nil
+}
+
+func unwritable(name string) string {
+	if settings.IsCommand(name) {
+		return "write it on one line and with no tab, or put it into a script"
+	}
+	return "choose a value with no backslash or control character"
 }
 
 // stage writes a draft with mode 0600 beside the file. The caller renames or removes it.

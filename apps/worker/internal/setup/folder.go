@@ -1,3 +1,5 @@
+//go:build unix
+
 package setup
 
 import (
@@ -30,10 +32,10 @@ const (
 	encryptionKey = "MCP_EVENTS_ENCRYPTION_KEY"
 )
 
-// folder is the two settings files.
+// folder is the settings files.
 type folder struct {
-	dir            string
-	worker, server *file
+	dir                   string
+	worker, server, agent *file
 }
 
 func openFolder(dir string) (f folder, err error) {
@@ -42,6 +44,9 @@ func openFolder(dir string) (f folder, err error) {
 	}
 	if f.worker, err = readFile(filepath.Join(f.dir, "worker.env")); err == nil {
 		f.server, err = readFile(filepath.Join(f.dir, "server.env"))
+	}
+	if err == nil {
+		f.agent, err = readFile(filepath.Join(f.dir, "agent.env"))
 	}
 	return f, err
 }
@@ -62,21 +67,27 @@ func (f folder) prepare() error {
 
 // absolute takes ~ for $HOME, as the settings do.
 func absolute(path string) (string, error) {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
 		home, err := os.UserHomeDir()
 		return filepath.Join(home, rest), err
 	}
 	return filepath.Abs(path)
 }
 
-func (f folder) files() []*file { return []*file{f.worker, f.server} }
+// files leaves out agent.env if there has never been an agent.
+func (f folder) files() []*file {
+	if a, _ := f.presentAgent(); a.set() || f.agent.existed {
+		return []*file{f.worker, f.server, f.agent}
+	}
+	return []*file{f.worker, f.server}
+}
 
 // confirm returns nil if no file is there, or the user allows it to be rewritten.
 func (f folder) confirm(ctx context.Context, c *console, force bool) error {
 	var there []string
 	for _, file := range f.files() {
 		if file.existed {
-			there = append(there, filepath.Base(file.path))
+			there = append(there, file.name())
 		}
 		if file.garbled {
 			c.say("%s cannot be parsed, so rewriting it keeps nothing of it.", file.path)
@@ -119,7 +130,7 @@ func (f folder) setLocal(o Options) error {
 		}
 		f.server.values[publicURL] = origin
 	}
-	for _, file := range f.files() {
+	for _, file := range []*file{f.worker, f.server} {
 		// A socket that is spelled out in the state folder would stay behind when that moves.
 		if file.values[socketPath] == (settings.Link{StateDir: file.values[stateDir]}).DefaultSocket() {
 			delete(file.values, socketPath)
@@ -128,6 +139,8 @@ func (f folder) setLocal(o Options) error {
 		if !file.existed { // an installation that exists gains no reach unasked
 			file.values[features] = "all"
 		}
+	}
+	for _, file := range f.files() {
 		if _, err := file.text(); err != nil {
 			return err
 		}
@@ -157,7 +170,7 @@ func (f folder) setAnswers(token string, r Result, origin string) {
 
 func newSecret() string { return rand.Text() + rand.Text() }
 
-// write renames neither file into place until both are on disk.
+// write renames no file into place until all are on disk.
 func (f folder) write() error {
 	var drafts []string
 	for _, file := range f.files() {
@@ -171,12 +184,17 @@ func (f folder) write() error {
 		}
 		drafts = append(drafts, draft)
 	}
-	return errors.Join(os.Rename(drafts[0], f.worker.path), os.Rename(drafts[1], f.server.path))
+	var err error
+	for i, file := range f.files() {
+		err = errors.Join(err, os.Rename(drafts[i], file.path))
+	}
+	return err
 }
 
 func (f folder) warnOfEnvironment(c *console) {
 	written := maps.Clone(f.worker.values)
 	maps.Copy(written, f.server.values)
+	maps.Copy(written, f.agent.values)
 	for _, name := range slices.Sorted(maps.Keys(written)) {
 		value := strings.TrimSpace(os.Getenv(name))
 		if value != "" && value != written[name] && name != "DISCORD_TOKEN_FILE" {

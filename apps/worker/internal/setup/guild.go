@@ -1,3 +1,5 @@
+//go:build unix
+
 package setup
 
 import (
@@ -72,7 +74,8 @@ func offer(c *console, guilds []discord.Guild, usual string) string {
 		c.say("The bot is in no guild yet.")
 		return "Invite it and press Enter, or type 0 to go on: "
 	}
-	c.say("In which guild should mentions reach your agent? Any member of it can mention the bot.")
+	c.say("In which guild should mentions reach your agent?")
+	c.say("An agent that Earshot runs gets only yours. A host gets those of any member.")
 	c.say("  0  none: only your DMs")
 	for i, guild := range guilds {
 		c.say("%3d  %s (%s)", i+1, guild.Name, guild.ID)
