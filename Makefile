@@ -30,7 +30,7 @@ demo:
 	@exec bin/demo $(value ARGS)
 
 run: build
-	@scripts/run.sh $(ARGS)
+	@exec bin/earshot up $(ARGS)
 
 install: build
 	install -d "$(DESTDIR)$(BINDIR)"

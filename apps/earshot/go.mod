@@ -4,10 +4,13 @@ go 1.26.0
 
 require (
 	github.com/alecthomas/kong v1.17.0
+	github.com/earshot-mcp/earshot/adapters/socket v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/apps/internal v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/apps/listen v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/apps/server v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/apps/worker v0.0.0-00010101000000-000000000000
+	github.com/earshot-mcp/earshot/core v0.0.0-00010101000000-000000000000
+	golang.org/x/term v0.49.0
 )
 
 require (
@@ -22,11 +25,9 @@ require (
 	github.com/earshot-mcp/earshot/adapters/mcp v0.0.0-00010101000000-000000000000 // indirect
 	github.com/earshot-mcp/earshot/adapters/oauth v0.0.0-00010101000000-000000000000 // indirect
 	github.com/earshot-mcp/earshot/adapters/postgres v0.0.0-00010101000000-000000000000 // indirect
-	github.com/earshot-mcp/earshot/adapters/socket v0.0.0-00010101000000-000000000000 // indirect
 	github.com/earshot-mcp/earshot/adapters/sqlite v0.0.0-00010101000000-000000000000 // indirect
 	github.com/earshot-mcp/earshot/adapters/webhook v0.0.0-00010101000000-000000000000 // indirect
 	github.com/earshot-mcp/earshot/contracts v0.0.0-00010101000000-000000000000 // indirect
-	github.com/earshot-mcp/earshot/core v0.0.0-00010101000000-000000000000 // indirect
 	github.com/go-chi/chi/v5 v5.5.0 // indirect
 	github.com/gofrs/flock v0.13.2 // indirect
 	github.com/google/jsonschema-go v0.4.3 // indirect
@@ -57,7 +58,6 @@ require (
 	golang.org/x/oauth2 v0.37.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/sys v0.51.0 // indirect
-	golang.org/x/term v0.49.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
 	golang.org/x/time v0.16.0 // indirect
 	google.golang.org/protobuf v1.36.12 // indirect

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/earshot-mcp/earshot/apps/internal/program"
+	"github.com/earshot-mcp/earshot/apps/internal/tether"
 	"github.com/earshot-mcp/earshot/apps/listen/listencli"
 	"github.com/earshot-mcp/earshot/apps/server/servercli"
 	"github.com/earshot-mcp/earshot/apps/worker/workercli"
@@ -18,6 +19,7 @@ import (
 const name = "earshot"
 
 func main() {
+	tether.Attach()
 	args := os.Args[1:]
 	first := ""
 	if len(args) > 0 {

@@ -6,15 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/earshot-mcp/earshot/apps/internal/tether"
 )
 
-// exitLasting is EX_CONFIG. A service manager should not restart after it.
-const exitLasting = 78
+// ExitLasting is EX_CONFIG. A service manager should not restart after it.
+const ExitLasting = 78
 
 type lasting struct{ error }
 
@@ -55,11 +58,20 @@ func Main[CLI any](cli *CLI, name, description string, args []string) {
 	parser.FatalIfErrorf(err)
 	if err := command.Run(); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+		if IsLasting(err) || cannotListen(err) {
+			tether.Tell(tether.Report{Lasting: err.Error()})
+		}
 		if IsLasting(err) {
-			os.Exit(exitLasting)
+			os.Exit(ExitLasting)
 		}
 		os.Exit(1)
 	}
+}
+
+// cannotListen reports whether a port is taken, say. That ends a program with 1, but "earshot up" gives up on it.
+func cannotListen(err error) bool {
+	failed, ok := errors.AsType[*net.OpError](err)
+	return ok && failed.Op == "listen"
 }
 
 // Logger returns the program's log, on standard error.

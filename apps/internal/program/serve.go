@@ -2,9 +2,12 @@ package program
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -14,6 +17,15 @@ const (
 	headerTimeout = 10 * time.Second
 	stopGrace     = 5 * time.Second
 )
+
+// Listen listens where --host and --port say.
+func Listen(host string, port uint16) (net.Listener, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(strings.Trim(host, "[]"), strconv.Itoa(int(port))))
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another --host or --port", err)
+	}
+	return listener, nil
+}
 
 // Serve serves HTTP until ctx ends, and then gives requests in progress a moment to finish. It bounds
 // the connections and the time that a peer may take, but not the time that the handler takes.

@@ -41,7 +41,7 @@ const (
 
 // State holds no secret.
 type State struct {
-	URL   string    `json:"url"` // of the MCP endpoint, as this machine reaches it; empty until the server listens
+	URL   string    `json:"url"` // of the MCP endpoint, as this machine reaches it; empty at the very start
 	Since time.Time `json:"since"`
 	Path  string    `json:"path"` // the PATH on which the runner looks for the agent
 	Parts []Part    `json:"parts"`
@@ -97,6 +97,13 @@ type Claim struct {
 func Take(ctx context.Context, stateDir string) (*Claim, error) {
 	if err := os.MkdirAll(stateDir, 0o700); err != nil {
 		return nil, err
+	}
+	info, err := os.Lstat(stateDir)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
+		return nil, fmt.Errorf("%s is a symlink, or belongs to another user; name a real folder of your own", stateDir)
 	}
 	lock, err := hold(ctx, filepath.Join(stateDir, lockFile), readerGrace)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/earshot-mcp/earshot/adapters/agent/folders"
 	"github.com/earshot-mcp/earshot/adapters/agent/shell"
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
+	"github.com/earshot-mcp/earshot/apps/internal/tether"
 	"github.com/earshot-mcp/earshot/apps/listen/internal/journal"
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/runner"
@@ -25,6 +26,9 @@ func answer(ctx context.Context, o options, events *journal.Journal, tools runne
 		// With mentions the list is there for them, and must not shut the author out of their own DM.
 		AuthorsInDMs: len(o.authors) > 0 && !o.follows(tool.MentionEvent),
 		Names:        runner.Names{Timeout: "--exec-timeout", Authors: "--allow-author", Transcriber: "--transcribe"},
+	}
+	if tether.Attached() {
+		config.Names.Authors, config.Names.Transcriber = settings.AgentAuthorIDs, settings.AgentTranscribe
 	}
 	env := settings.WithoutSecrets(os.Environ())
 	if o.chat {

@@ -17,6 +17,8 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+
+	"github.com/earshot-mcp/earshot/apps/internal/tether"
 )
 
 // softMemoryLimit makes the collector keep up with a large file, which passes through in pieces.
@@ -28,13 +30,16 @@ const softMemoryLimit = 28 << 20
 // any other failure.
 func Main(name string, args []string) {
 	log.SetFlags(0)
-	log.SetPrefix(name + ": ")
+	if !tether.Attached() { // "earshot up" labels the lines itself
+		log.SetPrefix(name + ": ")
+	}
 	o, err := parseOptions(name, args, os.Stdout)
 	if errors.Is(err, flag.ErrHelp) {
 		return
 	}
 	if err != nil {
 		log.Printf("%v (--help lists the flags)", err)
+		tether.Tell(tether.Report{Lasting: err.Error()})
 		os.Exit(2)
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
@@ -48,6 +53,9 @@ func Main(name string, args []string) {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 	if err := run(ctx, o); err != nil && ctx.Err() == nil {
+		if lasting(err) {
+			tether.Tell(tether.Report{Lasting: err.Error()})
+		}
 		log.Fatal(err)
 	}
 }

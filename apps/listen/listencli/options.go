@@ -79,6 +79,8 @@ func (o *options) flags() *flag.FlagSet {
 	f.SetOutput(io.Discard)
 	f.StringVar(&o.source.Server, "server", "", "the `URL` of the MCP endpoint, such as http://127.0.0.1:3000/mcp")
 	f.Func("event", "an event's `NAME`, such as message.created; repeat it, or use commas", o.addEvents)
+	f.BoolVar(&o.source.IfOffered, "if-offered", false,
+		"leave out an --event that the server does not offer at the start, and keep its place in --db")
 	f.StringVar(&o.db, "db", "", "the SQLite `FILE` for the subscriptions, their events and the sessions")
 	f.StringVar(&o.source.Arguments, "arguments", "{}", "the arguments of every event, a `JSON` object")
 	f.StringVar(&o.source.Listen, "listen", "",
@@ -146,6 +148,8 @@ func (o options) checkSource() error {
 		return errors.New("--event is required")
 	case s.Listen == "" && s.Callback != "":
 		return errors.New("--callback needs --listen; without both, events come by push or poll")
+	case s.Listen != "" && s.IfOffered:
+		return errors.New("--if-offered is for push and poll; leave out --listen")
 	case s.Listen != "" && (badAddress != nil || port == ""):
 		return errors.New("--listen needs a host and a port, such as 127.0.0.1:8080")
 	case badArguments != nil:

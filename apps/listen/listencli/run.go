@@ -14,6 +14,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/adapters/sqlite"
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
+	"github.com/earshot-mcp/earshot/apps/internal/tether"
 	"github.com/earshot-mcp/earshot/apps/listen/internal/journal"
 	"github.com/earshot-mcp/earshot/apps/listen/internal/printer"
 	"github.com/earshot-mcp/earshot/apps/listen/internal/source"
@@ -21,6 +22,14 @@ import (
 
 // chatLead is how far a chat looks back at first, so that no message slips between the worker's start and its own.
 const chatLead = 5 * time.Minute
+
+var errFileInUse = errors.New("another earshot-listen is using --db; stop it first, or use another file")
+
+// lasting reports whether "earshot up" would restart the runner in vain. A refused secret or an event that has gone
+// is not such a failure, since the next start gets the server's present secret and asks for its events anew.
+func lasting(err error) bool {
+	return errors.Is(err, errFileInUse) || errors.Is(err, sqlite.ErrNewerFormat) || source.Misconfigured(err)
+}
 
 func run(ctx context.Context, o options) (err error) {
 	if o.source.Token, err = settings.EnvironmentSecret(source.TokenVariable); err != nil {
@@ -41,7 +50,7 @@ func run(ctx context.Context, o options) (err error) {
 	// A second copy would run the agent again for the same message, or unsubscribe this one unnoticed.
 	lock := flock.New(o.db + ".lock")
 	if locked, err := lock.TryLock(); !locked {
-		return cmp.Or(err, errors.New("another earshot-listen is using --db; stop it first, or use another file"))
+		return cmp.Or(err, errFileInUse)
 	}
 	defer lock.Close()
 	events, err := journal.Open(opening)
@@ -51,6 +60,7 @@ func run(ctx context.Context, o options) (err error) {
 	defer events.Close()
 
 	o.source.Store, o.source.Journal = store, events
+	o.source.Following = func() { tether.Tell(tether.Report{Ready: true}) }
 	if o.chat {
 		o.source.CatchUp = opening.Start
 	}

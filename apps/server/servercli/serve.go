@@ -2,14 +2,12 @@ package servercli
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"net"
 	"os"
-	"strconv"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/earshot-mcp/earshot/adapters/mcp/mcpchannel"
 	"github.com/earshot-mcp/earshot/adapters/mcp/mcpevents"
@@ -19,6 +17,7 @@ import (
 	"github.com/earshot-mcp/earshot/adapters/socket"
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
+	"github.com/earshot-mcp/earshot/apps/internal/tether"
 	"github.com/earshot-mcp/earshot/core/clock"
 	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/feed"
@@ -59,10 +58,11 @@ func (s *serveCommand) Run(ctx context.Context, cli *cli) error {
 		return mcpstdio.ServeWith(ctx, server, os.Stdin, os.Stdout, stdio)
 	}
 
-	listener, err := net.Listen("tcp", net.JoinHostPort(strings.Trim(s.Host, "[]"), strconv.Itoa(int(s.Port))))
+	listeners, err := s.listen()
 	if err != nil {
-		return fmt.Errorf("%w; choose another --host or --port", err)
+		return err
 	}
+	listener := listeners[0]
 	// Checking Host guards against DNS rebinding, which only threatens what is otherwise out of reach.
 	exposed := !listener.Addr().(*net.TCPAddr).IP.IsLoopback()
 	authorization := startOAuth(ctx, c, logger)
@@ -71,7 +71,21 @@ func (s *serveCommand) Run(ctx context.Context, cli *cli) error {
 		Health: program.Healthz(probe(c)), Stopping: ctx, Logger: logger,
 	})
 	logger.Info("server ready", "url", "http://"+listener.Addr().String()+"/mcp")
-	return program.Serve(ctx, listener, handler, logger)
+	tether.Tell(tether.Report{Ready: true, Secret: c.token})
+	tasks, serving := errgroup.WithContext(ctx)
+	for _, listener := range listeners {
+		tasks.Go(func() error { return program.Serve(serving, listener, handler, logger) })
+	}
+	return tasks.Wait()
+}
+
+// listen returns the listener for --host and --port first. "earshot up" may add one for its runner.
+func (s *serveCommand) listen() ([]net.Listener, error) {
+	if tether.Attached() {
+		return tether.Listeners()
+	}
+	listener, err := program.Listen(s.Host, s.Port)
+	return []net.Listener{listener}, err
 }
 
 func probe(c config) func(context.Context) report.Health {

@@ -55,6 +55,14 @@ func lasting(err error) bool {
 		}, func(kind error) bool { return errors.Is(err, kind) })
 }
 
+type misconfigured struct{ error }
+
+// Misconfigured reports whether the flags fit neither the file nor the server, so that a new start would fail too.
+func Misconfigured(err error) bool {
+	return errors.As(err, new(misconfigured)) || errors.Is(err, mcpclient.ErrConfig) ||
+		errors.Is(err, mcpclient.ErrNoEvents) || errors.Is(err, protocol.Forbidden)
+}
+
 // Explain adds what the user can do about an error.
 func (c Config) Explain(err error) error {
 	var hint string

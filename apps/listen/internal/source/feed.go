@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"log"
 	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,6 +25,7 @@ type feeds []*feed
 type feed struct {
 	Config
 	at       journal.Place
+	started  func()
 	fellBack bool // the server has refused client.Earliest, which is yet to be logged
 }
 
@@ -51,16 +55,26 @@ func openFeeds(c Config, stored []journal.Place) (Source, error) {
 }
 
 func feedInTheWay(p journal.Place) error {
-	return fmt.Errorf("--db holds a subscription to %s with the arguments %s and no callback; "+
-		"give the same --event and --arguments again without --listen, "+otherWays, p.Name, p.Arguments)
+	return misconfigured{fmt.Errorf("--db holds a subscription to %s with the arguments %s and no callback; "+
+		"give the same --event and --arguments again without --listen, "+otherWays, p.Name, p.Arguments)}
 }
 
 func (feeds) Receive(context.Context) error { return nil }
 
 // Subscribe stores events and cursors.
 func (all feeds) Subscribe(ctx context.Context, server *mcpclient.Client) error {
+	all, err := all.offered(ctx, server)
+	if err != nil {
+		return err
+	}
+	var started atomic.Int64
 	tasks, ctx := errgroup.WithContext(ctx)
 	for _, f := range all {
+		f.started = sync.OnceFunc(func() {
+			if started.Add(1) == int64(len(all)) && f.Following != nil {
+				f.Following()
+			}
+		})
 		tasks.Go(func() error {
 			err := f.follow(ctx, server)
 			if f.catchingUp() && refusal(err) {
@@ -74,6 +88,26 @@ func (all feeds) Subscribe(ctx context.Context, server *mcpclient.Client) error 
 		})
 	}
 	return tasks.Wait()
+}
+
+// offered returns the feeds to follow. One that is left out keeps its place, and goes on from there at a later start.
+func (all feeds) offered(ctx context.Context, server *mcpclient.Client) (feeds, error) {
+	c := all[0].Config
+	if !c.IfOffered {
+		return all, nil
+	}
+	catalog, err := persist(ctx, "list the events", server.Events)
+	if err != nil {
+		return nil, err
+	}
+	offered := slices.DeleteFunc(slices.Clone(all), func(f *feed) bool {
+		return !slices.ContainsFunc(catalog, func(d protocol.Definition) bool { return d.Name == f.at.Name })
+	})
+	if len(offered) == 0 {
+		return nil, misconfigured{fmt.Errorf("the server offers none of the events %s; "+
+			"on Earshot's, check MCP_EVENTS_CATALOG and MCP_EVENTS_GUILD_ID", strings.Join(c.Events, ", "))}
+	}
+	return offered, nil
 }
 
 // catchingUp reports whether the server has yet to say where the catching up begins.
@@ -115,6 +149,7 @@ func (f *feed) handle(update client.Update) error {
 			logNoCatchUp(f.at.Name)
 		}
 		log.Printf("subscribed to %s by %s", f.at.Name, update.Mode)
+		f.started()
 	}
 	return nil
 }

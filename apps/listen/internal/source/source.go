@@ -26,6 +26,10 @@ type Config struct {
 	// CatchUp is the time from which a new subscription asks for the events before it, unless the file is younger.
 	// Zero asks for none.
 	CatchUp time.Time
+	// IfOffered makes feeds leave out the events that the server does not list.
+	IfOffered bool
+	// Following, if set, is called once every feed has started.
+	Following func()
 
 	Store   client.Store
 	Journal *journal.Journal
@@ -49,7 +53,7 @@ func Open(ctx context.Context, c Config) (Source, error) {
 	case err != nil:
 		return nil, err
 	case c.Listen == "" && len(hooked) > 0:
-		return nil, errors.New("--db holds a webhook subscription; give its --listen again, " + otherWays)
+		return nil, misconfigured{errors.New("--db holds a webhook subscription; give its --listen again, " + otherWays)}
 	case c.Listen == "":
 		return openFeeds(c, places)
 	case len(places) > 0:
