@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/alecthomas/kong"
 
+	"github.com/earshot-mcp/earshot/apps/earshot/internal/service"
 	"github.com/earshot-mcp/earshot/apps/earshot/internal/up"
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 )
@@ -18,6 +19,7 @@ type cli struct {
 	ShowVersion kong.VersionFlag `name:"version" help:"Print the version."`
 
 	Up      up.Command             `cmd:"" default:"withargs" help:"Run the worker, the server and your agent, after setup if there are no settings."`
+	Service service.Command        `cmd:"" help:"Keep Earshot running in the background, also after a reboot."`
 	Version program.VersionCommand `cmd:"" help:"Print the version."`
 
 	Setup         elsewhere `cmd:"" group:"Upkeep:" help:"Turn a bot token into settings, and choose your agent."`

@@ -10,6 +10,7 @@ require (
 	github.com/earshot-mcp/earshot/apps/server v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/apps/worker v0.0.0-00010101000000-000000000000
 	github.com/earshot-mcp/earshot/core v0.0.0-00010101000000-000000000000
+	github.com/stretchr/testify v1.12.1
 	golang.org/x/term v0.49.0
 )
 
@@ -54,6 +55,7 @@ require (
 	github.com/subosito/gotenv v1.6.0 // indirect
 	github.com/yosida95/uritemplate/v3 v3.0.2 // indirect
 	go.uber.org/multierr v1.11.0 // indirect
+	go.yaml.in/yaml/v3 v3.0.6 // indirect
 	golang.org/x/crypto v0.59.0 // indirect
 	golang.org/x/oauth2 v0.37.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
