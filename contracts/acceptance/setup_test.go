@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -22,6 +23,7 @@ import (
 const (
 	tokenPrompt = "Bot token (not shown): "
 	guildPrompt = "r to look again [0]: "
+	menuPrompt  = "Letter, number or name ["
 )
 
 // unconfigured returns a command that has the settings given, and none of the world's.
@@ -32,7 +34,23 @@ func (w *world) unconfigured(app string, settings []string, args ...string) *exe
 }
 
 func (w *world) setupCommand(settings []string, args ...string) *exec.Cmd {
-	return w.unconfigured("worker", append(settings, "DISCORD_API_URL="+w.discord.URL), append([]string{"setup"}, args...)...)
+	settings = append(settings, "DISCORD_API_URL="+w.discord.URL, "PATH="+w.ownPath())
+	return w.unconfigured("worker", settings, append([]string{"setup"}, args...)...)
+}
+
+// ownPath returns a PATH that has a shell, and none of the agents on this machine.
+func (w *world) ownPath() string {
+	dir := filepath.Join(w.home, "own path")
+	if os.Mkdir(dir, 0o700) == nil {
+		require.NoError(w, os.Symlink(must(exec.LookPath("sh"))(w), filepath.Join(dir, "sh")))
+	}
+	return dir
+}
+
+func (w *world) putOnPath(name, script string) {
+	syscall.ForkLock.RLock() // a child that inherited the open file would keep it from being run
+	defer syscall.ForkLock.RUnlock()
+	require.NoError(w, os.WriteFile(filepath.Join(w.ownPath(), name), []byte("#!/bin/sh\n"+script), 0o700))
 }
 
 // scriptedSetup returns the exit code and both outputs.
@@ -66,9 +84,10 @@ func (w *world) answersADM(url, serverFile string) {
 	listen := w.spawn(w.unconfigured("listen", []string{"DISCORD_MCP_ACCESS_TOKEN=" + w.sourced(serverFile, "DISCORD_MCP_ACCESS_TOKEN")},
 		"--server", url, "--event", dms, "--db", filepath.Join(w.home, "listen.sqlite"), "--exec", "tr a-z A-Z"))
 	must(listen.Await(w.ctx, "subscribed"))(w)
+	before := len(w.discord.BotMessages("")) // setup may have acknowledged a code
 	dm := w.discord.DM("hello")
 	assert.Equal(w, "HELLO", must(w.discord.WaitReplies(w.ctx, dm.ID, 1))(w)[0].Text)
-	assert.Len(w, w.discord.BotMessages(""), 1)
+	assert.Len(w, w.discord.BotMessages(""), before+1)
 }
 
 func TestSetupOnATerminalWritesFilesThatRunTheMainJob(t *testing.T) {
@@ -266,5 +285,166 @@ func TestWithoutATerminalSetupAsksNothingAndNamesTheFix(t *testing.T) {
 		assert.NotContains(t, stderr, tokenPrompt)
 		assert.Empty(t, stdout)
 	}
+	assert.Empty(t, must(os.ReadDir(w.settingsPath("")))(t))
+}
+
+// setupAgain runs setup from a script, which must succeed, and returns all that it said.
+func (w *world) setupAgain(args ...string) string {
+	w.Helper()
+	code, stdout, stderr := w.scriptedSetup("", []string{"DISCORD_TOKEN=" + w.discord.Token},
+		append([]string{"--force", "--author", w.discord.AuthorID}, args...)...)
+	require.Zero(w, code, stderr)
+	return stderr + stdout
+}
+
+func (w *world) expectSettings(file string, want map[string]string) {
+	w.Helper()
+	for name, value := range want {
+		assert.Equal(w, value, w.sourced(w.settingsPath(file), name), "%s in %s", name, file)
+	}
+}
+
+func TestChoosingAnAgentOpensThePoliciesAndItsPrintedCommandsAnswer(t *testing.T) {
+	onlyOn(t, sqlite)
+	w := newWorld(t)
+	d := w.discord
+	const strict = "MCP_EVENTS_FEATURES=media\nALLOWED_GUILDS=1\nMCP_WRITE_MODE=Preview\n"
+	w.writeSettings("worker.env", strict+"MCP_EVENTS_RECORD=subscribed\nMCP_EVENTS_MENTION_AUTHOR_IDS=7")
+	w.writeSettings("server.env", strict+"MCP_CATEGORIES=roles\nMCP_EVENTS_CATALOG=mentions")
+	const command = `read -r A; printf '%s #1 100%% a=b \\' "$A's"`
+	said := w.setupAgain("--exec", command, "--guild", d.GuildID, "--agent-dir", "my work")
+	assert.Contains(t, said, "MCP_WRITE_MODE is now unset in server.env")
+	assert.NotContains(t, said, "make ")
+	assert.NotContains(t, said, "printf")
+	assert.Equal(t, fs.FileMode(0o600), must(os.Stat(w.settingsPath("agent.env")))(t).Mode())
+	w.expectSettings("agent.env", map[string]string{"EARSHOT_AGENT_EXEC": command, "EARSHOT_AGENT_AUTHOR_IDS": d.AuthorID})
+	w.expectSettings("worker.env", map[string]string{featuresSetting: "all", "MCP_EVENTS_MENTION_AUTHOR_IDS": d.AuthorID})
+	w.expectSettings("server.env", map[string]string{featuresSetting: "all", "ALLOWED_GUILDS": "1," + d.GuildID})
+	assert.DirExists(t, filepath.Join(w.home, "my work"))
+
+	worker := w.spawn(w.unconfigured("worker", nil))
+	url := must(w.spawn(w.unconfigured("server", nil, "serve", "--http", "--port", "0")).URL(w.ctx))(t)
+	must(worker.Await(w.ctx, "gateway up"))(t)
+	_, script, _ := strings.Cut(said, "serve --http &\n")
+	script, _, _ = strings.Cut(script, "\n\n")
+	listen := filepath.Join(binDir, "earshot-listen")
+	script = strings.NewReplacer("http://127.0.0.1:3000/mcp", url, listen, "exec "+listen).Replace(script)
+	must(w.spawn(launch.Command(w.home, "sh", nil, "-c", script)).Await(w.ctx, "subscribed"))(t)
+	for _, m := range []discordtest.Message{d.DM("Ada"), d.Mention(d.ChannelID, "Ada")} {
+		w.expectReply(m, `'s #1 100% a=b \`)
+	}
+
+	assert.Contains(t, w.setupAgain(), "running with the settings from before")
+	k := w.atTerminal(w.setupCommand(nil, "--force", "--guild", "none"))
+	k.answer("present one): ", "\r")
+	k.answer("[Y/n]: ", "n\r")
+	assert.Contains(t, k.answer("go on anyway: ", "\x03"), "Earshot is running")
+	assert.Equal(t, 1, k.exit())
+}
+
+// expectReply waits for a reply that holds a text. A slow machine shows progress first.
+func (w *world) expectReply(m discordtest.Message, text string) {
+	w.Helper()
+	require.NoError(w, w.discord.Wait(w.ctx, func() bool {
+		return slices.ContainsFunc(w.discord.Replies(m.ID), func(r discordtest.Message) bool { return !isProgress(r) })
+	}))
+	replies := slices.DeleteFunc(w.discord.Replies(m.ID), isProgress)
+	assert.Contains(w, replies[0].Text, text)
+}
+
+func TestASecondSetupKeepsTheAgentUntilAnotherOrAHostIsChosen(t *testing.T) {
+	onlyOn(t, sqlite)
+	w := newWorld(t)
+	author, heir := w.discord.AuthorID, w.discord.AddUser("heir")
+	require.NoError(t, os.MkdirAll(filepath.Join(w.home, "earshot-agent", "mine"), 0o700))
+	result := w.setupAgain("--acp", "codex-acp", "--json")
+	assert.Contains(t, result, "in its folder unasked")
+	assert.Contains(t, result, "not a program on the PATH")
+	assert.Regexp(t, `"agent_dir": ?"`+w.home+`/earshot-agent-2"`, result)
+
+	const command, transcribe = `my-agent --say "#1" $KEY`, `awk '{print $1}'`
+	w.writeSettings("agent.env", "\ufeffEARSHOT_AGENT_ACP="+command+"\r\nEARSHOT_AGENT_DIR=~\r\nEARSHOT_AGENT_MODE=plan\r\n"+
+		"EARSHOT_AGENT_TRANSCRIBE="+transcribe+"\r\nEARSHOT_AGENT_AUTHOR_IDS=7,"+author)
+	w.writeSettings("server.env", "MCP_WRITE_MODE=preview")
+	want := map[string]string{
+		"EARSHOT_AGENT_ACP": command, "EARSHOT_AGENT_DIR": w.home, "EARSHOT_AGENT_MODE": "plan",
+		"EARSHOT_AGENT_TRANSCRIBE": transcribe, "EARSHOT_AGENT_AUTHOR_IDS": "7," + author,
+	}
+	assert.Contains(t, w.setupAgain(), "Warning: "+w.home+" is or holds your home folder")
+	w.expectSettings("agent.env", want)
+
+	k := w.atTerminal(w.setupCommand(nil, "--force", "--guild", "none", "--author", heir))
+	k.answer("present one): ", "\r")
+	k.answer("[keep]: ", "\r")
+	k.answer("Working folder [", "\r")
+	require.Zero(t, k.exit(), k.seen)
+	want["EARSHOT_AGENT_AUTHOR_IDS"] = "7," + heir
+	w.expectSettings("agent.env", want)
+	w.expectSettings("worker.env", map[string]string{"MCP_EVENTS_MENTION_AUTHOR_IDS": heir})
+	w.expectSettings("server.env", map[string]string{"MCP_WRITE_MODE": "preview"})
+
+	w.setupAgain("--exec", "cat", "--agent-dir", "~/work")
+	w.expectSettings("agent.env", map[string]string{
+		"EARSHOT_AGENT_ACP": "", "EARSHOT_AGENT_EXEC": "cat", "EARSHOT_AGENT_MODE": "", "EARSHOT_AGENT_TRANSCRIBE": transcribe,
+	})
+	assert.Contains(t, w.setupAgain("--host", "sdk"), "no longer run your agent")
+	w.expectSettings("agent.env", map[string]string{"EARSHOT_AGENT_ACP": "", "EARSHOT_AGENT_EXEC": ""})
+}
+
+func TestSetupOffersTheAgentsOnThePathAndWaitsForAMissingAdapter(t *testing.T) {
+	onlyOn(t, sqlite)
+	w := newWorld(t)
+	const tell = `: > "$HOME/ran"`
+	w.putOnPath("codex", tell)
+	k := w.atTerminal(w.setupCommand([]string{"DISCORD_TOKEN=" + w.discord.Token}, "--guild", "none"))
+	w.discord.Fail(discordtest.CreateMessage, 1, discordtest.Fault{Status: http.StatusForbidden})
+	w.discord.DM(k.code())
+	menu := k.answer("[listen]: ", "gemini\r")
+	assert.Contains(t, menu, "could not confirm that in Discord")
+	assert.Regexp(t, `a  codex +Codex, after: npm install -g @agentclientprotocol/codex-acp`, menu)
+	assert.NotContains(t, menu, "Gemini")
+	assert.Contains(t, k.answer("[listen]: ", "ACP\r"), "not on the list")
+	k.answer("goes back): ", "--acp\r")
+	assert.Contains(t, k.answer("goes back): ", "\r"), "must begin with a program")
+	k.answer("[listen]: ", "a\r")
+	k.answer("to go back: ", "b\r")
+	k.answer("[listen]: ", "codex\r")
+	k.answer("to go back: ", "\r")
+	k.read("to go back: ")
+	w.putOnPath("codex-acp", tell)
+	k.answer("", "\r")
+	assert.Contains(t, k.answer("[~/earshot-agent]: ", "$HOME\r"), "in its folder unasked")
+	assert.Contains(t, k.answer("[~/earshot-agent]: ", "'~/my work' \r"), "your home folder")
+	require.Zero(t, k.exit(), k.seen)
+	w.expectSettings("agent.env", map[string]string{"EARSHOT_AGENT_ACP": "codex-acp", "EARSHOT_AGENT_DIR": w.home + "/my work"})
+	assert.NoFileExists(t, filepath.Join(w.home, "ran"))
+}
+
+func TestSetupRefusesAWrongAgentOrFolderBeforeItCallsDiscord(t *testing.T) {
+	onlyOn(t, sqlite)
+	w := newWorld(t)
+	require.NoError(t, os.MkdirAll(w.settingsPath(""), 0o700))
+	require.NoError(t, os.Symlink(w.settingsPath(""), filepath.Join(w.home, "link")))
+	for args, want := range map[string]string{
+		"--acp=a --exec=b":                            "give only one",
+		"--acp=a --host=sdk":                          "give only one",
+		"--acp=":                                      "must begin with a program",
+		"--exec=a\nb":                                 "one line",
+		"--agent-dir=work":                            "no effect without an agent",
+		"--acp=a --agent-dir=":                        "it is empty",
+		"--acp=a --agent-dir=.":                       "your home folder",
+		"--acp=a --agent-dir=/":                       "your home folder",
+		"--acp=a --agent-dir=~ada/work":               "write the whole path",
+		"--acp=a --agent-dir=~/.config":               "settings folder",
+		"--acp=a --agent-dir=link/work":               "settings folder",
+		"--acp=a --agent-dir=~/.local":                "state folder",
+		"--acp=a --agent-dir=.local/state/earshot/in": "state folder",
+		"--acp=a --agent-dir=/dev/null/work":          "not a folder",
+	} {
+		code, _, stderr := w.scriptedSetup("", []string{"DISCORD_TOKEN=" + w.discord.Token}, strings.Split(args, " ")...)
+		assert.Equal(t, 1, code, args)
+		assert.Contains(t, stderr, want, args)
+	}
+	assert.Empty(t, w.discord.Requests())
 	assert.Empty(t, must(os.ReadDir(w.settingsPath("")))(t))
 }

@@ -14,7 +14,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
+	"github.com/earshot-mcp/earshot/apps/worker/internal/statedir"
 )
 
 const (
@@ -206,6 +208,10 @@ func (f folder) warnOfEnvironment(c *console) {
 // warnOfStore compares worker.env with what it held before.
 func (f folder) warnOfStore(c *console, before map[string]string) {
 	now := f.worker.values
+	if !f.worker.existed && exists(statedir.StorePath(now[stateDir])) {
+		c.say("Note: %s holds a store, and worker.env has a new key. If the worker refuses that, run: %s forget-key",
+			now[stateDir], program.Name())
+	}
 	if old, _ := absolute(before[stateDir]); old != now[stateDir] {
 		return
 	}
