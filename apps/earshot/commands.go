@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/alecthomas/kong"
 
+	"github.com/earshot-mcp/earshot/apps/earshot/internal/notify"
 	"github.com/earshot-mcp/earshot/apps/earshot/internal/service"
 	"github.com/earshot-mcp/earshot/apps/earshot/internal/up"
 	"github.com/earshot-mcp/earshot/apps/internal/program"
@@ -19,6 +20,7 @@ type cli struct {
 	ShowVersion kong.VersionFlag `name:"version" help:"Print the version."`
 
 	Up      up.Command             `cmd:"" default:"withargs" help:"Run the worker, the server and your agent, after setup if there are no settings."`
+	Notify  notify.Command         `cmd:"" help:"Send a message to your DM, from cron or a script."`
 	Service service.Command        `cmd:"" help:"Keep Earshot running in the background, also after a reboot."`
 	Version program.VersionCommand `cmd:"" help:"Print the version."`
 
