@@ -27,7 +27,7 @@ const (
 )
 
 // ErrStopped says that nothing listens on admin.sock.
-var ErrStopped = errors.New("no earshot-worker is running")
+var ErrStopped = errors.New("no worker is running")
 
 // Live is what only a running worker knows.
 type Live = report.Worker

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/operator"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/show"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
@@ -24,7 +25,7 @@ type backupCommand struct {
 func (backupCommand) Help() string {
 	return `The backup is one snapshot of the store, also while the worker runs. It holds message text, and signing secrets as they are stored: sealed ones need the same MCP_EVENTS_ENCRYPTION_KEY.
 
-To restore, stop the worker, remove earshot.sqlite, earshot.sqlite-wal and earshot.sqlite-shm from the state folder, and put a copy of the backup there as earshot.sqlite. For Postgres, then run "earshot-worker copy-store --to URL" with MCP_EVENTS_DATABASE_URL set to that same, empty database. For a program with its own store, empty that store and run "copy-store --to own".
+To restore, stop the worker, remove earshot.sqlite, earshot.sqlite-wal and earshot.sqlite-shm from the state folder, and put a copy of the backup there as earshot.sqlite. For Postgres, then run "` + program.Name() + ` copy-store --to URL" with MCP_EVENTS_DATABASE_URL set to that same, empty database. For a program with its own store, empty that store and run "copy-store --to own".
 
 At the next start, backfill recovers the messages since the backup, as far back as MCP_EVENTS_BACKFILL. They are delivered again, and not answered twice. Revocations made since are forgotten.`
 }

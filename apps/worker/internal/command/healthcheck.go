@@ -25,7 +25,7 @@ func (command healthcheckCommand) Run(ctx context.Context, cli *cli) error {
 	health, err := admin.Check(ctx, c.StateDir)
 	switch {
 	case errors.Is(err, admin.ErrStopped):
-		err = fmt.Errorf("%w; start it", err)
+		err = fmt.Errorf("%w; start %s", err, program.Name())
 		fallthrough
 	case err != nil:
 		health = report.HealthOf(report.Unknown, report.Down)

@@ -53,7 +53,7 @@ func (command statusCommand) Run(ctx context.Context, cli *cli) error {
 }
 
 func describeStatus(page *show.Page, s operator.Status) {
-	page.Table(nil, slices.Concat(workerRows(s), [][]show.Cell{
+	page.Table(nil, slices.Concat(workerRows(s), upRows(s), [][]show.Cell{
 		{show.Plain("Last backfill"), show.Plain("%s", show.When(s.LastBackfill))},
 		{show.Plain("Store"), show.Plain("%s", s.Store)},
 		{show.Plain("Capacity"), capacityCell(s)},

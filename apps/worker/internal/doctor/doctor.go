@@ -32,6 +32,7 @@ type Report struct {
 	Failures int       `json:"failures"`
 	Findings []Finding `json:"findings"`
 
+	accessSecret    string // the server's, if its settings can be read
 	keyWithoutOAuth string // grant.KeyOf the server's access secret, if its settings turn OAuth off
 }
 
@@ -45,6 +46,7 @@ func Examine(ctx context.Context, source config.Source, serverFile string) *Repo
 	if r.stateDir(c.StateDir) {
 		r.store(ctx, c)
 		r.socket(ctx, c)
+		r.upAndAgent(ctx, source, c)
 	}
 	r.discord(ctx, c)
 	return r

@@ -123,6 +123,7 @@ func (r *Report) serverSettings(c config.Config, path string, workerSecrets []st
 		check.wrongSettings(err, "edit "+path)
 		return
 	}
+	r.accessSecret = reader.Secret("DISCORD_MCP_ACCESS_TOKEN")
 	if reader.Text("MCP_PUBLIC_URL") == "" {
 		r.keyWithoutOAuth = grant.KeyOf(reader.Text("DISCORD_MCP_ACCESS_TOKEN"))
 	}

@@ -32,6 +32,8 @@ type Installation struct {
 	Catalog       event.Catalog
 	Subscriptions *subscription.Service
 	Grants        *grant.Authority
+
+	source config.Source
 }
 
 // With runs work on the store that the settings name.
@@ -52,7 +54,7 @@ func With(ctx context.Context, source config.Source, work func(*Installation) er
 	}
 	defer func() { _ = store.Close(s) }()
 	now := clock.System{}
-	o := &Installation{Config: c, Store: s, Catalog: c.Scope.Catalog(c.Owner, schema.Events())}
+	o := &Installation{Config: c, Store: s, Catalog: c.Scope.Catalog(c.Owner, schema.Events()), source: source}
 	if o.Log, err = event.Open(ctx, event.Config{Store: s, Clock: now, Random: rand.Reader, Capacity: c.MaxRecords}); err != nil {
 		return err
 	}

@@ -5,8 +5,10 @@ package operator
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
+	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
 	"github.com/earshot-mcp/earshot/core/backfill"
@@ -35,6 +37,9 @@ type Status struct {
 	Events       int             `json:"events"`
 	Capacity     int             `json:"capacity"`
 	NearlyFull   bool            `json:"nearly_full"`
+
+	Up    *Up    `json:"up,omitempty"`
+	Agent *Agent `json:"agent,omitempty"`
 
 	Subscriptions []Subscription `json:"subscriptions"`
 	Streams       int            `json:"streams"`
@@ -85,8 +90,9 @@ func (o *Installation) Status(ctx context.Context) (s Status, err error) {
 	s = Status{
 		Running: crew.Running, Gateway: report.Down, Workers: crew.Workers, Store: store.Of(o.Config).String(), Events: bounds.Events, Capacity: o.Config.MaxRecords,
 		NearlyFull: report.NearlyFull(bounds.Events, o.Config.MaxRecords), Refusals: crew.Refusals(), Hints: map[inbox.Reason]string{},
-		Features: []string{},
+		Features: []string{}, Up: readUp(o.Config.StateDir),
 	}
+	s.Agent = readAgent(o.source, s.Up)
 	if crew.Running {
 		s.Features = append(s.Features, crew.Workers[0].Features.Names()...)
 	}
@@ -96,7 +102,8 @@ func (o *Installation) Status(ctx context.Context) (s Status, err error) {
 		}
 	}
 	for reason := range s.Refusals {
-		s.Hints[reason] = report.Hint(reason)
+		// Core knows only the released program, which this user may not have.
+		s.Hints[reason] = strings.ReplaceAll(report.Hint(reason), "earshot-worker", program.Name())
 	}
 	if s.LastBackfill, err = backfill.LastPass(ctx, o.Store, o.Config.Scope); err != nil {
 		return s, err
