@@ -20,20 +20,23 @@ const name = "earshot"
 
 func main() {
 	tether.Attach()
-	args := os.Args[1:]
+	run(os.Args[1:])
+}
+
+func run(args []string) {
 	first := ""
 	if len(args) > 0 {
 		first = args[0]
 	}
 	switch {
+	case first == "help":
+		run(slices.Concat(args[1:], []string{"--help"}))
 	case first == "worker":
 		workercli.Main(name+" worker", args[1:], workercli.Options{})
 	case first == "server":
 		servercli.Main(name+" server", args[1:])
 	case first == "listen":
 		listencli.Main(name+" listen", args[1:])
-	case first == "help":
-		program.Main(new(cli), name, description, []string{"--help"})
 	case slices.Contains(workerCommands(), commandIn(args)):
 		workercli.Main(name, args, workercli.Options{})
 	default:

@@ -3,43 +3,27 @@
 package acceptance
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/earshot-mcp/earshot/apps/demo/launch"
 )
 
-// makeRun returns what "make run" runs, in a checkout whose bin folder holds the test's binaries.
+// makeRun returns what "make run ARGS='--port 0'" runs.
 func (w *world) makeRun(settings ...string) *exec.Cmd {
-	scripts := filepath.Join(must(os.MkdirTemp(w.home, "check out"))(w), "scripts")
-	require.NoError(w, os.Mkdir(scripts, 0o700))
-	require.NoError(w, os.Symlink(binDir, filepath.Join(scripts, "..", "bin")))
-	require.NoError(w, os.Symlink(filepath.Join(must(launch.Root())(w), "scripts", "run.sh"), filepath.Join(scripts, "run.sh")))
 	settings = append(settings, "DISCORD_API_URL="+w.discord.URL, "GORACE=atexit_sleep_ms=0")
-	script := launch.Command(w.home, filepath.Join(scripts, "run.sh"), settings, "--port", "0")
-	script.Dir = filepath.Dir(scripts)
-	return script
+	return launch.Command(w.home, filepath.Join(binDir, "earshot"), settings, "up", "--port", "0")
 }
 
-// answersUnder runs the main job under the script, and stops it.
-func (w *world) answersUnder(script *exec.Cmd) {
-	script.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	w.worker = w.spawn(script)
-	w.Cleanup(func() { // killing the script alone would leave its children
-		select {
-		case <-w.worker.Ended():
-		default:
-			_ = syscall.Kill(-w.worker.Pid, syscall.SIGKILL)
-		}
-	})
-	w.await("gateway up")
+// answersUnder runs the main job under an "earshot up" that has no agent, and stops it.
+func (w *world) answersUnder(up *exec.Cmd) {
+	w.worker = w.spawn(up)
+	w.await("Earshot is ready")
+	w.await("No agent is set", "earshot setup")
 	w.url = must(w.worker.URL(w.ctx))(w)
 	hook := w.subscriber(dms).expect(w.eventID(w.discord.DM("PRIVATE question")))
 	assert.Equal(w, "sent", w.reply(hook.EventID, "PRIVATE answer").Status)
@@ -49,22 +33,23 @@ func (w *world) answersUnder(script *exec.Cmd) {
 func TestMakeRunWithNoSettingsStartsSetupOnlyOnATerminal(t *testing.T) {
 	onlyOn(t, sqlite)
 	w := newWorld(t)
-	xdg := "XDG_CONFIG_HOME=" + filepath.Join(w.home, "xdg")
-	refused := w.spawn(w.makeRun(xdg))
+	xdg, token := "XDG_CONFIG_HOME="+filepath.Join(w.home, "xdg"), "DISCORD_TOKEN="+w.discord.Token
+	refused := w.spawn(w.makeRun(xdg, token))
 	assert.Equal(t, 78, refused.Exit(w.ctx))
 	assert.Contains(t, refused.Log(), "no settings in "+filepath.Join(w.home, "xdg", "earshot"))
-	assert.Contains(t, refused.Log(), "earshot-worker setup")
+	assert.Contains(t, refused.Log(), "earshot setup")
 
-	k := w.atTerminal(w.makeRun(xdg, "DISCORD_TOKEN="+w.discord.Token))
+	k := w.atTerminal(w.makeRun(xdg))
+	k.answer(tokenPrompt, "\x03")
+	assert.Equal(t, 1, k.exit(), k.seen)
+	assert.Contains(t, k.seen, "nothing was started")
+
+	k = w.atTerminal(w.makeRun(xdg, token))
 	k.answer(guildPrompt, "\r")
 	w.discord.DM(k.code())
-	k.answer("[listen]: ", "\r")
-	k.read("earshot-listen --server")
-	k.read("server ready")
-	_, url, _ := strings.Cut(strings.TrimSpace(k.read("\n")), "url=")
-	if !strings.Contains(k.seen, "gateway up") {
-		k.read("gateway up")
-	}
+	k.answer("]: ", "listen\r")
+	k.read("Earshot is ready. The MCP server is at ")
+	url := strings.TrimSpace(k.read("\n"))
 	w.answersADM(url, filepath.Join(w.home, "xdg", "earshot", "server.env"))
 	k.answer("", "\x03")
 	assert.Zero(t, k.exit(), k.seen)

@@ -27,7 +27,7 @@ func openPort(host string, number uint16) (*port, error) {
 	case address.IP.IsUnspecified():
 		address.IP = net.IPv4(127, 0, 0, 1)
 		p.url = endpoint(address) + ", and on this machine's other addresses"
-	case !address.IP.IsLoopback(): // the runner sends its secret over plain HTTP only on loopback
+	case !address.IP.IsLoopback(): // the runner would send its secret to that address by way of any HTTP_PROXY
 		if address, err = p.add("127.0.0.1", 0); err != nil {
 			p.close()
 			return nil, err
