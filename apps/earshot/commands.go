@@ -41,7 +41,7 @@ type cli struct {
 	Listen elsewhere `cmd:"" group:"Parts:" help:"Run an agent for each message, or print events."`
 }
 
-// workerCommands returns the commands that the worker's command line runs.
+// workerCommands returns the commands that the worker's command line runs: those of the help's group "Upkeep".
 func workerCommands() (names []string) {
 	for _, command := range kong.Must(new(cli), kong.Vars{"version": ""}).Model.Children {
 		if command.Group != nil && command.Group.Key == "Upkeep:" {

@@ -18,9 +18,14 @@ const (
 	stopGrace     = 5 * time.Second
 )
 
+// Address joins --host and --port.
+func Address(host string, port uint16) string {
+	return net.JoinHostPort(strings.Trim(host, "[]"), strconv.Itoa(int(port)))
+}
+
 // Listen listens where --host and --port say.
 func Listen(host string, port uint16) (net.Listener, error) {
-	listener, err := net.Listen("tcp", net.JoinHostPort(strings.Trim(host, "[]"), strconv.Itoa(int(port))))
+	listener, err := net.Listen("tcp", Address(host, port))
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another --host or --port", err)
 	}

@@ -23,6 +23,7 @@ func TestEachWrongCombinationIsNamed(t *testing.T) {
 		"give only one":                {"--acp", "a", "--exec", "b"},
 		"--acp needs the agent's":      {"--acp", " "},
 		"--acp-mode has no effect":     {"--exec", "a", "--acp-mode", "plan"},
+		"--if-offered is for push":     {"--if-offered", "--listen", "127.0.0.1:8080"},
 		"--chat needs an agent":        {"--chat"},
 		"--transcribe has no effect":   {"--exec", "a", "--transcribe", "b"},
 		"must be positive":             {"--acp", "a", "--exec-timeout", "0"},

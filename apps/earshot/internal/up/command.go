@@ -34,7 +34,7 @@ func (c Command) Run(ctx context.Context) error {
 		return fmt.Errorf("find this program's file: %w", err)
 	}
 	if !hasSettings() {
-		if err := setUp(ctx, binary); err != nil {
+		if err := setUp(ctx, binary, program.Address(c.Host, c.Port)); err != nil {
 			return err
 		}
 	}

@@ -36,11 +36,11 @@ func hasSettings() bool {
 }
 
 // setUp runs "earshot setup" on the terminal. As a process of its own, it takes the token with it when it ends.
-func setUp(ctx context.Context, binary string) error {
+func setUp(ctx context.Context, binary, address string) error {
 	if !term.IsTerminal(syscall.Stdin) || !term.IsTerminal(syscall.Stderr) {
 		return program.Lasting(fmt.Errorf(noTerminal, settings.Dir(), os.Args[0]))
 	}
-	command := exec.CommandContext(ctx, binary, "setup")
+	command := exec.CommandContext(ctx, binary, "setup", "--for-up="+address)
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) } // so that it restores the terminal
 	command.WaitDelay = tether.StopGrace
