@@ -19,7 +19,7 @@ type elsewhere struct{}
 type cli struct {
 	ShowVersion kong.VersionFlag `name:"version" help:"Print the version."`
 
-	Up      up.Command             `cmd:"" default:"withargs" help:"Run the worker, the server and your agent, after setup if there are no settings."`
+	Up      up.Command             `cmd:"" help:"Run the worker, the server and your agent, after setup if there are no settings."`
 	Notify  notify.Command         `cmd:"" help:"Send a message to your DM, from cron or a script."`
 	Service service.Command        `cmd:"" help:"Keep Earshot running in the background, also after a reboot."`
 	Version program.VersionCommand `cmd:"" help:"Print the version."`

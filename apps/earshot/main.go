@@ -39,6 +39,9 @@ func run(args []string) {
 		listencli.Main(name+" listen", args[1:])
 	case slices.Contains(workerCommands(), commandIn(args)):
 		workercli.Main(name, args, workercli.Options{})
+	case first == "" || strings.HasPrefix(first, "-") && !slices.Contains([]string{"-h", "--help", "--version"}, first):
+		// As kong's default command, up would also take a mistyped one, and kong would suggest no correction.
+		run(append([]string{"up"}, args...))
 	default:
 		program.Main(new(cli), name, description, args)
 	}

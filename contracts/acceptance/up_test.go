@@ -181,6 +181,8 @@ func TestUpStopsWithTheCauseOfWhatARestartCannotMend(t *testing.T) {
 		assert.Regexp(t, cause, c.upRefusal(strings.Fields(settings)))
 		c.awaitNoParts()
 	}
+	c.startWorker()
+	assert.Contains(t, c.upRefusal(nil), "a worker is already running by itself")
 }
 
 func TestUpOnEveryAddressStopsInOrderAtCtrlC(t *testing.T) {
@@ -219,5 +221,10 @@ func TestOneHelpListsEveryCommandAndEachRuns(t *testing.T) {
 	}
 	assert.Equal(t, run("earshot", "doctor", "--help"), run("earshot", "help", "doctor"))
 	assert.Contains(t, run("earshot", "--env-file", "x", "status", "--help"), "Usage: earshot status")
+	for args, says := range map[string]string{"": "no settings", "--port 0": "no settings", "docter": `did you mean "doctor"`} {
+		said, err := launch.Command(home, filepath.Join(binDir, "earshot"), nil, strings.Fields(args)...).CombinedOutput()
+		assert.Error(t, err)
+		assert.Contains(t, string(said), says)
+	}
 	assert.Regexp(t, `^earshot \S+ \(go`, run("earshot", "version"))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/internal/upstate"
+	"github.com/earshot-mcp/earshot/core/report"
 )
 
 // Command is "earshot up".
@@ -53,6 +54,9 @@ func (c Command) Run(ctx context.Context) error {
 		return program.Lasting(fmt.Errorf("MCP_EVENTS_STATE_DIR cannot be used: %w", err))
 	}
 	defer claim.Close()
+	if p.workerHealth(ctx).Worker == report.OK { // its health would be taken for that of our own
+		return program.Lasting(fmt.Errorf("a worker is already running by itself in %s; stop it first", p.link.StateDir))
+	}
 	port, err := openPort(c.Host, c.Port)
 	if err != nil {
 		return program.Lasting(err)

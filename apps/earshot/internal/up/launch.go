@@ -3,6 +3,7 @@
 package up
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -13,6 +14,7 @@ import (
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/internal/tether"
 	"github.com/earshot-mcp/earshot/apps/internal/upstate"
+	"github.com/earshot-mcp/earshot/core/report"
 )
 
 const (
@@ -77,11 +79,11 @@ func (l launcher) watch(part string, c *child, command *exec.Cmd, line *tether.L
 		l.out.relay(part, log)
 	}()
 	var end ending
-	for report, ok := line.Next(); ok; report, ok = line.Next() {
-		if report.Ready {
-			c.becomeReady(report.Secret)
+	for told, ok := line.Next(); ok; told, ok = line.Next() {
+		if told.Ready {
+			c.becomeReady(told.Secret)
 		}
-		end.lasting = report.Lasting
+		end.lasting = cmp.Or(told.Lasting, end.lasting)
 	}
 	err := command.Wait()
 	died()
@@ -100,17 +102,21 @@ func (l launcher) watch(part string, c *child, command *exec.Cmd, line *tether.L
 
 // probeWorker asks as a server would, since the worker's log says nothing at some levels.
 func (l launcher) probeWorker(ctx context.Context, c *child) {
-	worker := socket.NewClient(l.plan.link.Socket, l.plan.link.Owner)
-	defer worker.Close()
 	for wait := firstProbe; ; wait = min(wait+wait/4, slowestProbe) {
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return
 		}
-		if worker.Health(ctx).Healthy {
+		if l.plan.workerHealth(ctx).Healthy {
 			c.becomeReady("")
 			return
 		}
 	}
+}
+
+func (p plan) workerHealth(ctx context.Context) report.Health {
+	worker := socket.NewClient(p.link.Socket, p.link.Owner)
+	defer worker.Close()
+	return worker.Health(ctx)
 }
