@@ -338,7 +338,7 @@ func TestChoosingAnAgentOpensThePoliciesAndItsPrintedCommandsAnswer(t *testing.T
 	k := w.atTerminal(w.setupCommand(nil, "--force", "--guild", "none"))
 	k.answer("present one): ", "\r")
 	k.answer("[Y/n]: ", "n\r")
-	assert.Contains(t, k.answer("go on anyway: ", "\x03"), "Earshot is running")
+	assert.Contains(t, k.answer("go on anyway: ", "\x03"), "would pass the code on")
 	assert.Equal(t, 1, k.exit())
 }
 

@@ -118,7 +118,7 @@ func (r *Reader) Err() error {
 	}
 	source := r.path
 	if !r.found {
-		source += ", which does not exist; `earshot-worker setup` writes it"
+		source += ", which does not exist; `earshot setup` or `earshot-worker setup` writes it"
 	}
 	return fmt.Errorf("wrong settings (read from the environment, then from %s):\n  %s", source, strings.Join(r.problems, "\n  "))
 }

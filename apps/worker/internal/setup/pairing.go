@@ -50,12 +50,12 @@ func (f folder) workerRuns(ctx context.Context) bool {
 
 // awaitStoppedWorker keeps a running worker from hearing the code.
 func (f folder) awaitStoppedWorker(ctx context.Context, c *console) error {
-	const problem = "Earshot is running, and would pass the code on to the agent"
+	const problem = "the worker is running, and would pass the code on to the agent"
 	for f.workerRuns(ctx) {
 		if !c.interactive {
 			return errors.New(problem + "; stop it first, or give your user id with --author")
 		}
-		c.say("%s.", problem)
+		c.say("Note: %s.", problem)
 		if answer, err := c.ask(ctx, "Stop it and press Enter, or type y to go on anyway: "); err != nil || isYes(answer) {
 			return err
 		}
