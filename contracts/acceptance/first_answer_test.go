@@ -38,7 +38,8 @@ func TestOneCommandLeadsFromATokenToTheAgentsFirstAnswer(t *testing.T) {
 	settings := []string{"DISCORD_API_URL=" + d.URL, "PATH=" + w.ownPath(), "GORACE=atexit_sleep_ms=0"}
 
 	// The second time the user has deleted the settings. The store is still there, and would recover the code.
-	for _, round := range []struct{ question, folder string }{{"first question", ""}, {"second question", "~/earshot-agent"}} {
+	for i, round := range []struct{ question, folder string }{{"first question", ""}, {"second question", "~/earshot-agent"}} {
+		waiting := d.DM("sent while Earshot was stopped")
 		earshot := launch.Command(w.home, filepath.Join(binDir, "earshot"), settings, "--port", "0")
 		earshot.Dir = w.home
 		k := w.atTerminal(earshot)
@@ -52,6 +53,9 @@ func TestOneCommandLeadsFromATokenToTheAgentsFirstAnswer(t *testing.T) {
 		assert.Contains(t, started, "Next time, start Earshot with")
 		assert.NotContains(t, started, "make ")
 
+		if i > 0 { // a new store hears nothing from before its start
+			w.expectReply(waiting, "the mock answers")
+		}
 		w.expectReply(d.DM(round.question), "the mock answers")
 		w.expectReply(d.Mention(d.ChannelID, round.question), "the mock answers")
 		k.answer("", "\x03")

@@ -246,14 +246,16 @@ func TestASecondSetupChangesOnlyWhatItIsTold(t *testing.T) {
 		k.answer("Overwrite? [y/N]: ", "y\r")
 		k.answer("Enter keeps the present one): ", "\r")
 		k.answer("look again [1]: ", "\r")
+		want := strings.Replace(before, "AUTHOR_ID="+d.AuthorID, "AUTHOR_ID="+author, 1)
 		if author == heir {
 			k.answer("[Y/n]: ", "n\r")
-			d.Post(discordtest.Post{ChannelID: d.DMChannel(heir), AuthorID: heir, Text: k.code()})
+			code := d.Post(discordtest.Post{ChannelID: d.DMChannel(heir), AuthorID: heir, Text: k.code()})
+			want = strings.Replace(want, "MCP_EVENTS_STATE_DIR=", "MCP_EVENTS_PAIRING_ID="+code.ID+"\nMCP_EVENTS_STATE_DIR=", 1)
 		} else {
 			k.answer("[Y/n]: ", "\r")
 		}
 		require.Zero(t, k.exit(), k.seen)
-		assert.Equal(t, strings.Replace(before, "AUTHOR_ID="+d.AuthorID, "AUTHOR_ID="+author, 1), string(must(os.ReadFile(workerFile))(t)))
+		assert.Equal(t, want, string(must(os.ReadFile(workerFile))(t)))
 	}
 
 	assert.NotContains(t, stderr, "has changed")

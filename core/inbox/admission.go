@@ -21,6 +21,8 @@ type Scope struct {
 	MentionAuthors []message.ID
 	// Features widen what counts, and what an agent may read.
 	Features feature.Set
+	// Pairing is the DM by which the author proved who they are. It was not meant for an agent.
+	Pairing message.ID
 }
 
 // Reason says why a message is not an event.
@@ -29,6 +31,7 @@ type Reason string
 // The reasons.
 const (
 	OwnMessage      Reason = "own_message"
+	PairingCode     Reason = "pairing_code"
 	BotAuthor       Reason = "bot_author"
 	WebhookAuthor   Reason = "webhook_author"
 	SystemMessage   Reason = "system_message"
@@ -70,6 +73,9 @@ type verdict struct {
 func (s Scope) judge(m message.Message, found findings) verdict {
 	if m.Author.ID == s.Bot {
 		return verdict{reason: OwnMessage}
+	}
+	if s.Pairing != 0 && m.ID == s.Pairing {
+		return verdict{reason: PairingCode}
 	}
 	v := s.judgePlace(m, found)
 	switch kind := judgeKind(m); {

@@ -26,7 +26,7 @@ func (in *Inbox) Refusals() map[Reason]int {
 
 // refuse counts a message once, though history shows it again. Only its id is kept, and nothing of it is logged.
 func (in *Inbox) refuse(m message.Message, reason Reason) {
-	if reason == OwnMessage || !in.refusals.count(m.ID, reason) || reason.Chatter() {
+	if reason == OwnMessage || reason == PairingCode || !in.refusals.count(m.ID, reason) || reason.Chatter() {
 		return
 	}
 	in.config.Logger.Debug("message refused", "reason", reason)

@@ -20,7 +20,7 @@ type cli struct {
 	ShowVersion kong.VersionFlag `name:"version" help:"Print the version."`
 
 	Run           runCommand             `cmd:"" default:"1" aliases:"events-worker" help:"Listen to Discord and deliver events."`
-	Setup         setupCommand           `cmd:"" help:"Turn a bot token into worker.env and server.env."`
+	Setup         setupCommand           `cmd:"" help:"Turn a bot token into settings, and choose your agent."`
 	Doctor        doctorCommand          `cmd:"" help:"Check the settings, the store, Discord and the socket, and say how to fix what is wrong."`
 	Status        statusCommand          `cmd:"" help:"Show how it is doing, and why messages were not answered."`
 	Events        eventsCommand          `cmd:"" help:"See what became of messages."`

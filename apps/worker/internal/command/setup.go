@@ -30,7 +30,7 @@ func (command setupCommand) Run(ctx context.Context, cli *cli) error {
 	if cli.EnvFile != "" {
 		return errors.New("setup writes several files, so it takes --dir and not --env-file")
 	}
-	result, err := setup.Run(ctx, command.Options, cli.ownStore)
+	result, err := setup.Run(ctx, command.Options)
 	if err != nil {
 		return err
 	}

@@ -97,6 +97,7 @@ func read(r *settings.Reader) Config {
 		Scope: inbox.Scope{
 			Bot:            r.ID("DISCORD_EXPECTED_BOT_ID"),
 			Author:         r.ID("MCP_EVENTS_AUTHOR_ID"),
+			Pairing:        r.ID("MCP_EVENTS_PAIRING_ID"),
 			Guild:          r.ID("MCP_EVENTS_GUILD_ID"),
 			MentionAuthors: r.IDs("MCP_EVENTS_MENTION_AUTHOR_IDS"),
 		},

@@ -23,6 +23,7 @@ const (
 	botToken      = "DISCORD_TOKEN"
 	botID         = "DISCORD_EXPECTED_BOT_ID"
 	authorID      = "MCP_EVENTS_AUTHOR_ID"
+	pairingID     = "MCP_EVENTS_PAIRING_ID"
 	guildID       = "MCP_EVENTS_GUILD_ID"
 	features      = "MCP_EVENTS_FEATURES"
 	socketPath    = "MCP_EVENTS_SOCKET"

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/earshot-mcp/earshot/apps/worker/internal/config"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/show"
 	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/message"
@@ -66,15 +65,15 @@ func (r Result) Describe(page *show.Page) {
 var errStopped = errors.New("setup was stopped, and nothing was written")
 
 // Run asks for what the options leave open, and writes the files once it has every answer.
-func Run(ctx context.Context, o Options, ownStore *config.OwnStore) (Result, error) {
-	result, err := run(ctx, o, ownStore, newConsole())
+func Run(ctx context.Context, o Options) (Result, error) {
+	result, err := run(ctx, o, newConsole())
 	if err != nil && ctx.Err() != nil {
 		err = errStopped
 	}
 	return result, err
 }
 
-func run(ctx context.Context, o Options, ownStore *config.OwnStore, c *console) (Result, error) {
+func run(ctx context.Context, o Options, c *console) (Result, error) {
 	f, err := openFolder(o.Dir)
 	if err != nil {
 		return Result{}, err
@@ -116,7 +115,6 @@ func run(ctx context.Context, o Options, ownStore *config.OwnStore, c *console) 
 	if r.Author, err = b.knownAuthor(ctx, c, o.Author, f.worker.id(authorID)); err != nil {
 		return Result{}, err
 	}
-	var paired pairing
 	if r.Author == 0 {
 		if ch.name == "" { // there is an agent, or may yet be
 			if err := f.awaitStoppedWorker(ctx, c); err != nil {
@@ -127,7 +125,9 @@ func run(ctx context.Context, o Options, ownStore *config.OwnStore, c *console) 
 		if err != nil {
 			return Result{}, err
 		}
-		r.Author, paired = code.Author.ID, b.acknowledge(ctx, c, code)
+		b.acknowledge(ctx, c, code)
+		// A worker would otherwise find the code in the DM's history, and record it.
+		r.Author, f.worker.values[pairingID] = code.Author.ID, code.ID.String()
 	}
 	if c.interactive {
 		if err := ch.complete(ctx, c, f); err != nil {
@@ -147,7 +147,6 @@ func run(ctx context.Context, o Options, ownStore *config.OwnStore, c *console) 
 	}
 	if r.Host = ch.name; ch.agent.set() {
 		r.Host, r.AgentFile, r.AgentDir = "agent", f.agent.path, ch.dir
-		paired.hide(ctx, c, config.Source{EnvFile: f.worker.path, OwnStore: ownStore})
 	}
 	f.warnOfEnvironment(c)
 	f.warnOfStore(c, before)
