@@ -31,6 +31,15 @@ var (
 // a status, or the challenge; the reason for a refusal goes to the receiver's OnError. It bounds the
 // size of a body and how many large ones it holds, and leaves the time that reading one may take to
 // the http.Server.
+//
+// It answers:
+//   - 200 with the challenge, and 204 once the callback has returned nil and the cursor is stored;
+//   - 400 to a malformed body, or one that ValidatePayload refuses;
+//   - 401 to an unknown subscription, a wrong signature, or a timestamp over 5 minutes off;
+//   - 405, 413 and 415 to what is not a POST, over 256 KiB, or not JSON;
+//   - 410 if the subscription has expired;
+//   - 503 if a callback or the store failed or panicked, the subscription is pending or an unanswered refresh may
+//     have renewed it, or 32 bodies over 32 KiB were in progress for 5 s.
 func NewHandler(receiver client.Receiver) http.Handler {
 	seats := make(chan struct{}, maxLarge)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -36,6 +36,13 @@ type Handler struct {
 var _ auth.OAuthHandler = (*Handler)(nil)
 
 // New checks config and returns its Handler. It makes no request.
+//
+// The Handler refreshes an access token that gets a 401 or is within 10 s of expiry. If a refresh gets invalid_grant
+// it drops the tokens and logs in again; after any other failure it returns ErrRefresh and keeps them. It registers
+// again after invalid_client, an expired client secret, or a new issuer or RedirectURL. A 403 with
+// insufficient_scope starts a login for the old and new scopes together. It adds offline_access when that is offered.
+//
+// The secret of a preregistered Client is never stored. Set its Issuer to keep it from other authorization servers.
 func New(config Config) (*Handler, error) {
 	server, err := config.check()
 	if err != nil {

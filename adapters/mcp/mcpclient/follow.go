@@ -20,6 +20,14 @@ import (
 //
 // An error is the last thing that it yields: that of ctx, [ErrClosed], a *[client.TerminatedError],
 // or a refusal that waiting cannot mend.
+//
+// It retries network faults, HTTP 408, 429 and 5xx, Unavailable and ResourceExhausted, with waits from 200 ms to
+// about 15 s. It polls again at once while hasMore makes progress, else after nextPollMs and at least 100 ms.
+//
+// A silent stream is given up after two heartbeat periods and 5 s, and any other wait after a minute
+// ([client.ErrSilent]). Over HTTP/2, set SendPingTimeout on the HTTPClient, so that the dead connection is not used
+// again. For a slow loop a stream holds up to 1,024 notifications or about 4 MiB. Past that it is closed, and
+// resumed from the cursor when the loop has caught up.
 func (c *Client) Follow(ctx context.Context, feed client.Feed) iter.Seq2[client.Update, error] {
 	follower := client.Follower{Server: c.link, Clock: clock.System{}, Random: rand.Reader}
 	return func(yield func(client.Update, error) bool) {
