@@ -38,7 +38,7 @@ var _ auth.OAuthHandler = (*Handler)(nil)
 // New checks config and returns its Handler. It makes no request.
 //
 // The Handler refreshes an access token that gets a 401 or is within 10 s of expiry. If a refresh gets invalid_grant
-// it drops the tokens and logs in again; after any other failure it returns ErrRefresh and keeps them. It registers
+// it drops the tokens and logs in again; after a passing failure it returns ErrRefresh and keeps them. It registers
 // again after invalid_client, an expired client secret, or a new issuer or RedirectURL. A 403 with
 // insufficient_scope starts a login for the old and new scopes together. It adds offline_access when that is offered.
 //
