@@ -114,8 +114,8 @@ func asRefusal(err error) error {
 
 // tooOld refuses a call for which the worker has no route.
 func tooOld(purpose string) error {
-	refusal := tool.Refuse(tool.WorkerUnavailable, "earshot-worker is too old %s", purpose)
-	refusal.Retriable, refusal.RecoveryHint = false, "Only the owner can upgrade earshot-worker to the server's version."
+	refusal := tool.Refuse(tool.WorkerUnavailable, "the worker is too old %s", purpose)
+	refusal.Retriable, refusal.RecoveryHint = false, "Only the owner can upgrade the worker to the server's version."
 	return refusal
 }
 
@@ -191,7 +191,7 @@ func (c *Client) post(ctx context.Context, route, contentType string, body ...[]
 	case err == nil && failed.Error != nil:
 		return nil, failed.Error
 	}
-	err = protocol.Unavailable.Errorf("earshot-worker answered HTTP %d; run the same version of both programs", response.StatusCode)
+	err = protocol.Unavailable.Errorf("the worker answered HTTP %d; run the same version of both programs", response.StatusCode)
 	if response.StatusCode == http.StatusNotFound {
 		err = noRouteError{err}
 	}
@@ -202,9 +202,9 @@ func (c *Client) post(ctx context.Context, route, contentType string, body ...[]
 func unavailable(err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return protocol.Unavailable.Errorf("the server may not open earshot-worker's socket; run both as one user, or set MCP_EVENTS_SOCKET_GROUP")
+		return protocol.Unavailable.Errorf("the server may not open the worker's socket; run both as one user, or set MCP_EVENTS_SOCKET_GROUP")
 	case errors.Is(err, context.DeadlineExceeded):
-		return protocol.Unavailable.Errorf("earshot-worker did not answer in time")
+		return protocol.Unavailable.Errorf("the worker did not answer in time")
 	}
-	return protocol.Unavailable.Errorf("earshot-worker is unavailable: it is not running, or it stopped during the call")
+	return protocol.Unavailable.Errorf("the worker is unavailable: it is not running, or it stopped during the call")
 }

@@ -139,7 +139,7 @@ func writeFailure(w http.ResponseWriter, r *http.Request, logger *slog.Logger, e
 		logger.Error("call failed", "route", r.URL.Path, "error", err)
 		fallthrough
 	default:
-		write(w, http.StatusServiceUnavailable, failure{Error: protocol.Unavailable.Errorf("earshot-worker could not complete the call; its log says why")})
+		write(w, http.StatusServiceUnavailable, failure{Error: protocol.Unavailable.Errorf("the worker could not complete the call; its log says why")})
 	}
 }
 

@@ -207,7 +207,7 @@ func TestASecondListenLeavesTheFirstOnesFileAlone(t *testing.T) {
 	for _, args := range [][]string{{"--unsubscribe"}, {"--exec", "echo second", "--callback", "https://127.0.0.1:1"}} {
 		second := w.spawn(w.command("listen", nil, w.listenArgs(args...)...))
 		assert.Equal(t, 1, second.Exit(w.ctx))
-		assert.Contains(t, second.Log(), "another earshot-listen")
+		assert.Contains(t, second.Log(), "another runner")
 	}
 	require.NoError(t, os.WriteFile(filepath.Join(w.home, "gate"), []byte("first"), 0))
 	assert.Equal(t, []string{"first"}, w.answers(1))

@@ -67,7 +67,7 @@ func TestWithoutEventsSettingsNoneAreAdvertised(t *testing.T) {
 func TestTheServerStaysUpAndSaysThatTheWorkerIsDown(t *testing.T) {
 	w := newWorld(t)
 	w.startServer()
-	assert.Contains(t, w.call("events/list", object{}).Error.Message, "earshot-worker is unavailable")
+	assert.Contains(t, w.call("events/list", object{}).Error.Message, "the worker is unavailable")
 	refusal := w.reply("discord_dm_1", "hi")
 	assert.Equal(t, "WORKER_UNAVAILABLE", refusal.Code)
 	assert.True(t, refusal.Retriable)

@@ -163,6 +163,16 @@ func TestUpGoesOnWhenTheOfferedEventsChange(t *testing.T) {
 	assert.Equal(t, []string{"no guild", "while it was down", "a guild", "only DMs", "hidden", "no guild again"}, c.prompts())
 }
 
+func TestUpOnAnotherAddressNamesTheSettingThatEndedATurn(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has all of 127.0.0.0/8")
+	}
+	c := newUpChat(t)
+	c.runner = c.spawn(c.upWith([]string{"EARSHOT_AGENT_TIMEOUT=1 s"}, "--host", "127.0.0.2"))
+	assert.Contains(t, c.logs("Earshot is ready"), "http://127.0.0.2:")
+	assert.Regexp(t, "ended after 1 s.*EARSHOT_AGENT_TIMEOUT", c.say("sh cat gate"))
+}
+
 func TestUpStopsWithTheCauseOfWhatARestartCannotMend(t *testing.T) {
 	c := newUpChat(t)
 	taken := must(net.Listen("tcp", "127.0.0.1:0"))(t)

@@ -55,7 +55,7 @@ var advice = map[Code]struct {
 	AlreadyAnswered:      {false, "The event has its reply, so it shows no more progress. To say more, post a message."},
 	RateLimited:          {true, repeatHint},
 	DiscordUnavailable:   {true, repeatHint},
-	WorkerUnavailable:    {true, repeatHint + " If it goes on failing, the owner should check that earshot-worker runs."},
+	WorkerUnavailable:    {true, repeatHint + " If it goes on failing, the owner should check that Earshot's worker runs."},
 }
 
 // Refusal is a refused tool call, fit to show to the agent.

@@ -40,7 +40,7 @@ type meta struct {
 }
 
 var gapNote = note{
-	Content: "Some Discord messages may have been lost, and will not arrive here. The log of earshot-worker may say why.",
+	Content: "Some Discord messages may have been lost, and will not arrive here. The worker's log may say why.",
 	Meta:    meta{Gap: true},
 }
 

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"strings"
+	"time"
 
 	"github.com/earshot-mcp/earshot/core/message"
 )
@@ -13,6 +14,7 @@ const (
 	AgentDir        = "EARSHOT_AGENT_DIR"
 	AgentMode       = "EARSHOT_AGENT_MODE"
 	AgentTranscribe = "EARSHOT_AGENT_TRANSCRIBE"
+	AgentTimeout    = "EARSHOT_AGENT_TIMEOUT"
 	AgentAuthorIDs  = "EARSHOT_AGENT_AUTHOR_IDS"
 )
 
@@ -27,7 +29,8 @@ type Agent struct {
 	Dir        string // an absolute path
 	Mode       string
 	Transcribe string
-	Authors    []message.ID // may be empty
+	Timeout    time.Duration // of one turn; zero leaves it to the runner
+	Authors    []message.ID  // may be empty
 }
 
 // Set reports whether there is an agent.
@@ -50,6 +53,7 @@ func (r *Reader) Agent() Agent {
 	r.Require(AgentDir, "the folder in which the agent works")
 	a.Dir = r.absolute(AgentDir)
 	a.Transcribe, a.Authors = r.command(AgentTranscribe), r.IDs(AgentAuthorIDs)
+	a.Timeout = r.Duration(AgentTimeout, 0, time.Second)
 	switch mode := r.Text(AgentMode); {
 	case a.ACP != "":
 		a.Mode = mode

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
+	"github.com/earshot-mcp/earshot/apps/internal/settings/settingstest"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
@@ -18,6 +19,11 @@ func agentFile(t *testing.T, text string) *settings.Reader {
 	r, err := settings.Load(path, "")
 	require.NoError(t, err)
 	return r
+}
+
+func TestTheManualListsTheAgentsSettings(t *testing.T) {
+	required := "EARSHOT_AGENT_ACP=a\nEARSHOT_AGENT_DIR=/a"
+	settingstest.Check(t, "../../../docs/configuration.md", []string{"The agent"}, required, (*settings.Reader).Agent)
 }
 
 func TestACommandIsReadAsTyped(t *testing.T) {
@@ -54,6 +60,8 @@ func TestWrongAgentSettingsAreNamed(t *testing.T) {
 		"DIR=":            "EARSHOT_AGENT_DIR is not set",
 		"AUTHOR_IDS=1,me": "item 2 is not one",
 		"MODE=plan":       "EARSHOT_AGENT_MODE is only for",
+		"TIMEOUT=30":      "EARSHOT_AGENT_TIMEOUT must be a duration with its unit",
+		"TIMEOUT=0":       "at least 1s",
 		"EXEC=--acp":      "must begin with a program",
 	} {
 		r := agentFile(t, "EARSHOT_AGENT_EXEC=a\nEARSHOT_AGENT_DIR=/a\nEARSHOT_AGENT_"+line)

@@ -28,7 +28,9 @@ func answer(ctx context.Context, o options, events *journal.Journal, tools runne
 		Names:        runner.Names{Timeout: "--exec-timeout", Authors: "--allow-author", Transcriber: "--transcribe"},
 	}
 	if tether.Attached() {
-		config.Names.Authors, config.Names.Transcriber = settings.AgentAuthorIDs, settings.AgentTranscribe
+		config.Names = runner.Names{
+			Timeout: settings.AgentTimeout, Authors: settings.AgentAuthorIDs, Transcriber: settings.AgentTranscribe,
+		}
 	}
 	env := settings.WithoutSecrets(os.Environ())
 	if o.chat {

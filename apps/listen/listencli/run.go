@@ -23,7 +23,7 @@ import (
 // chatLead is how far a chat looks back at first, so that no message slips between the worker's start and its own.
 const chatLead = 5 * time.Minute
 
-var errFileInUse = errors.New("another earshot-listen is using --db; stop it first, or use another file")
+var errFileInUse = errors.New("another runner is using --db; stop it first, or use another file")
 
 // lasting reports whether "earshot up" would restart the runner in vain. A refused secret or an event that has gone
 // is not such a failure, since the next start gets the server's present secret and asks for its events anew.

@@ -57,7 +57,7 @@ func (c Command) Run(ctx context.Context) error {
 	if p.workerHealth(ctx).Worker == report.OK { // its health would be taken for that of our own
 		return program.Lasting(fmt.Errorf("a worker is already running by itself in %s; stop it first", p.link.StateDir))
 	}
-	port, err := openPort(c.Host, c.Port)
+	port, err := openPort(bindTCP, c.Host, c.Port)
 	if err != nil {
 		return program.Lasting(err)
 	}

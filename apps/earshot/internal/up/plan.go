@@ -80,6 +80,9 @@ func (p plan) runnerArgs(url string) []string {
 		flag("server", url), flag("db", filepath.Join(p.link.StateDir, upstate.RunnerFile)),
 		flag("acp", p.agent.ACP), flag("acp-mode", p.agent.Mode), flag("exec", p.agent.Exec),
 		flag("dir", p.agent.Dir), flag("transcribe", p.agent.Transcribe))
+	if p.agent.Timeout != 0 {
+		args = append(args, flag("exec-timeout", p.agent.Timeout.String())...)
+	}
 	for _, author := range p.agent.Authors {
 		args = append(args, flag("allow-author", author.String())...)
 	}

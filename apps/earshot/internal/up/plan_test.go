@@ -4,6 +4,7 @@ package up
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -26,10 +27,11 @@ func TestEachPartGetsOnlyItsOwnSecrets(t *testing.T) {
 func TestEachSettingOfTheAgentBecomesAFlagOfTheRunner(t *testing.T) {
 	p := plan{link: settings.Link{StateDir: "/my state"}, agent: settings.Agent{
 		ACP: "gemini --acp", Mode: "plan", Dir: "/my work", Transcribe: "whisper -", Authors: []message.ID{7, 8},
+		Timeout: 90 * time.Second,
 	}}
 	assert.Equal(t, []string{
 		"listen", "--chat", "--if-offered", "--event=message.created,message.mentioned", "--server=URL",
 		"--db=/my state/listen.sqlite", "--acp=gemini --acp", "--acp-mode=plan", "--dir=/my work",
-		"--transcribe=whisper -", "--allow-author=7", "--allow-author=8",
+		"--transcribe=whisper -", "--exec-timeout=1m30s", "--allow-author=7", "--allow-author=8",
 	}, p.runnerArgs("URL"))
 }

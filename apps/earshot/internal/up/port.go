@@ -16,39 +16,38 @@ type port struct {
 	url, localURL string // as asked for, and on loopback
 }
 
-func openPort(host string, number uint16) (*port, error) {
-	p := new(port)
-	address, err := p.add(host, number)
+// binder listens, and returns the socket with the address that it got.
+type binder func(host string, number uint16) (*os.File, net.TCPAddr, error)
+
+func openPort(bind binder, host string, number uint16) (*port, error) {
+	file, address, err := bind(host, number)
 	if err != nil {
 		return nil, err
 	}
-	p.url = endpoint(address)
+	p := &port{files: []*os.File{file}, url: endpoint(address)}
 	switch {
 	case address.IP.IsUnspecified():
 		address.IP = net.IPv4(127, 0, 0, 1)
 		p.url = endpoint(address) + ", and on this machine's other addresses"
 	case !address.IP.IsLoopback(): // the runner would send its secret to that address by way of any HTTP_PROXY
-		if address, err = p.add("127.0.0.1", 0); err != nil {
+		if file, address, err = bind("127.0.0.1", 0); err != nil {
 			p.close()
 			return nil, err
 		}
+		p.files = append(p.files, file)
 	}
 	p.localURL = endpoint(address)
 	return p, nil
 }
 
-func (p *port) add(host string, number uint16) (net.TCPAddr, error) {
+func bindTCP(host string, number uint16) (*os.File, net.TCPAddr, error) {
 	listener, err := program.Listen(host, number)
 	if err != nil {
-		return net.TCPAddr{}, err
+		return nil, net.TCPAddr{}, err
 	}
 	defer listener.Close()
 	file, err := listener.(*net.TCPListener).File()
-	if err != nil {
-		return net.TCPAddr{}, err
-	}
-	p.files = append(p.files, file)
-	return *listener.Addr().(*net.TCPAddr), nil
+	return file, *listener.Addr().(*net.TCPAddr), err
 }
 
 func (p *port) close() {

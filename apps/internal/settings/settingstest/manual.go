@@ -20,9 +20,9 @@ var (
 	plainDefault = regexp.MustCompile("^(?:`([^` ]+)`|([0-9]+))$")
 )
 
-// Check compares read with the page's sections for both programs and for this one: the names, which
-// are secrets, and the defaults. required is a settings file that read accepts.
-func Check[C any](t *testing.T, page, section, required string, read func(*settings.Reader) C) {
+// Check compares read with these sections of the page: the names, which are secrets, and the defaults.
+// required is a settings file that read accepts.
+func Check[C any](t *testing.T, page string, sections []string, required string, read func(*settings.Reader) C) {
 	load := func(text string) (C, *settings.Reader) {
 		path := filepath.Join(t.TempDir(), "settings")
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
@@ -36,7 +36,7 @@ func Check[C any](t *testing.T, page, section, required string, read func(*setti
 	require.NoError(t, err)
 	var rows [][]string
 	for part := range strings.SplitSeq(string(manual), "\n## ") {
-		if strings.HasPrefix(part, "Both programs") || strings.HasPrefix(part, section) {
+		if slices.ContainsFunc(sections, func(section string) bool { return strings.HasPrefix(part, section) }) {
 			rows = append(rows, row.FindAllStringSubmatch(part, -1)...)
 		}
 	}

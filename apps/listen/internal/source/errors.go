@@ -79,7 +79,7 @@ func (c Config) Explain(err error) error {
 		hint = "give an HTTPS --callback that leads to --listen, or listen on 127.0.0.1"
 	case errors.Is(err, protocol.InvalidParams) && c.Callback == "" && strings.Contains(err.Error(), "HTTPS"):
 		hint = "leave out --listen, give an HTTPS --callback, " +
-			"or set MCP_EVENTS_ALLOW_INSECURE_LOCALHOST=true on an earshot-worker on this machine"
+			"or set MCP_EVENTS_ALLOW_INSECURE_LOCALHOST=true on a worker on this machine"
 	default:
 		return err
 	}

@@ -60,7 +60,7 @@ func (command copyStoreCommand) Run(ctx context.Context, cli *cli) error {
 	case to.IsOwn():
 		fmt.Println("Start the worker. The source is unchanged; do not run a worker on it again.")
 	case from.IsOwn():
-		fmt.Println("This program goes on using its own store, and earshot-worker can use the copy. Do not run a worker on both.")
+		fmt.Println("This program goes on using its own store, and Earshot's own worker can use the copy. Do not run a worker on both.")
 	case to.IsPostgres():
 		fmt.Println("Set MCP_EVENTS_DATABASE_URL to the target and start the worker. The source is unchanged; do not run a worker on it again.")
 	default:

@@ -12,7 +12,8 @@ import (
 
 func TestTheManualListsTheSettingsAndTheirDefaults(t *testing.T) {
 	const required = "MCP_EVENTS_OWNER=me\nMCP_EVENTS_STATE_DIR=/state\nDISCORD_TOKEN=t\nDISCORD_EXPECTED_BOT_ID=1\nMCP_EVENTS_AUTHOR_ID=2"
-	settingstest.Check(t, "../../../../docs/configuration.md", "The worker", required, func(r *settings.Reader) Config {
+	sections := []string{"Both programs", "The worker"}
+	settingstest.Check(t, "../../../../docs/configuration.md", sections, required, func(r *settings.Reader) Config {
 		readToken(r)
 		return read(r)
 	})

@@ -37,7 +37,7 @@ func refuseBesideDiscordMCP(c config.Config) error {
 	for _, socket := range []string{c.DefaultSocket(), c.Socket} {
 		if conn, err := net.DialTimeout("unix", socket, time.Second); err == nil {
 			_ = conn.Close()
-			return program.Lasting(fmt.Errorf("the worker of discord-mcp or another earshot-worker is already running: %s answers; stop that worker first", socket))
+			return program.Lasting(fmt.Errorf("the worker of discord-mcp or of Earshot is already running: %s answers; stop that worker first", socket))
 		}
 	}
 	return nil

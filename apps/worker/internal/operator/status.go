@@ -5,10 +5,8 @@ package operator
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
-	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/admin"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/store"
 	"github.com/earshot-mcp/earshot/core/backfill"
@@ -102,8 +100,7 @@ func (o *Installation) Status(ctx context.Context) (s Status, err error) {
 		}
 	}
 	for reason := range s.Refusals {
-		// Core knows only the released program, which this user may not have.
-		s.Hints[reason] = strings.ReplaceAll(report.Hint(reason), "earshot-worker", program.Name())
+		s.Hints[reason] = report.Hint(reason)
 	}
 	if s.LastBackfill, err = backfill.LastPass(ctx, o.Store, o.Config.Scope); err != nil {
 		return s, err

@@ -38,8 +38,8 @@ type steps struct {
 
 // agentFlags is what the runner needs when it is started by hand.
 type agentFlags struct {
-	ACP, Mode, Transcribe, Mentions bool
-	DB                              string
+	ACP, Mode, Transcribe, Timeout, Mentions bool
+	DB                                       string
 }
 
 // isOneBinary reports whether setup runs in earshot, and not in earshot-worker or somebody's own worker.
@@ -75,6 +75,7 @@ func (ch choice) nextSteps(f folder, starting, running bool) (string, error) {
 		Agent: agentFlags{
 			ACP: ch.agent.setting == settings.AgentACP, Mode: f.agent.get(settings.AgentMode) != "",
 			Transcribe: f.agent.get(settings.AgentTranscribe) != "",
+			Timeout:    f.agent.get(settings.AgentTimeout) != "",
 			Mentions:   f.worker.id(guildID) != 0 && f.agent.get(settings.AgentAuthorIDs) != "",
 			DB:         filepath.Join(f.worker.values[stateDir], upstate.RunnerFile),
 		},

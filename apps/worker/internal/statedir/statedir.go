@@ -15,7 +15,7 @@ import (
 )
 
 // ErrBusy says that a worker is already running there.
-var ErrBusy = errors.New("another earshot-worker is already running")
+var ErrBusy = errors.New("another worker is already running")
 
 // Dir is a state folder that this process has to itself.
 type Dir struct {
