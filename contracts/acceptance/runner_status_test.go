@@ -79,6 +79,8 @@ func TestDoctorChecksTheAgentWithoutStartingIt(t *testing.T) {
 		{"EXEC=KEY=PRIVATE ./agent PRIVATE", "ok", "agent program: .*/work/agent"},
 		{"EXEC=cd sub && ./agent", "ok", "agent program: not checked"},
 		{"EXEC=cat", "note", "up: an agent is set, but earshot up is not running.*earshot service install"},
+		{"APC=cat", "note", "agent settings: EARSHOT_AGENT_APC in .*agent.env is not a setting"},
+		{"EXEC=cat|DIR=~/.config", "note", "agent folder: .* holds Earshot's settings"},
 		{"EXEC=cat|DIR=~/", "note", "agent folder: .* your home folder"},
 		{"ACP=codex-acp PRIVATE", "failure", "codex-acp is not on the PATH => run npm install -g @agentclientprotocol/codex-acp"},
 		{"EXEC=./plain", "failure", "agent program: .*chmod"},
@@ -104,8 +106,9 @@ func TestDoctorChecksTheAgentWithoutStartingIt(t *testing.T) {
 func TestDoctorAndStatusFollowARunningUp(t *testing.T) {
 	w := installed(t)
 	w.fileWithMode("bin/own-agent", "#!/bin/sh\ncat\n", 0o700)
-	w.withAgent("EARSHOT_AGENT_EXEC=own-agent PRIVATE")
+	w.withAgent("EARSHOT_AGENT_EXEC=own-agent PRIVATE", "OPENAI_API_KEY=PRIVATE")
 	up := w.spawn(w.fromFiles(true, "up", "--port", "0"))
+	must(up.Await(w.ctx, "OPENAI_API_KEY in", "the agent does not get it"))(t)
 	must(up.Await(w.ctx, "Earshot is ready"))(t)
 
 	s, text := w.statusOfUp()

@@ -385,7 +385,8 @@ func TestASecondSetupKeepsTheAgentUntilAnotherOrAHostIsChosen(t *testing.T) {
 	w.expectSettings("worker.env", map[string]string{"MCP_EVENTS_MENTION_AUTHOR_IDS": heir})
 	w.expectSettings("server.env", map[string]string{"MCP_WRITE_MODE": "preview"})
 
-	w.setupAgain("--exec", "cat", "--agent-dir", "~/work")
+	assert.NotContains(t, k.seen, "send /new")
+	assert.Contains(t, w.setupAgain("--exec", "cat", "--agent-dir", "~/work"), "send /new")
 	w.expectSettings("agent.env", map[string]string{
 		"EARSHOT_AGENT_ACP": "", "EARSHOT_AGENT_EXEC": "cat", "EARSHOT_AGENT_MODE": "", "EARSHOT_AGENT_TRANSCRIBE": transcribe,
 	})

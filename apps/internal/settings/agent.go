@@ -1,6 +1,9 @@
 package settings
 
 import (
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +20,8 @@ const (
 	AgentTimeout    = "EARSHOT_AGENT_TIMEOUT"
 	AgentAuthorIDs  = "EARSHOT_AGENT_AUTHOR_IDS"
 )
+
+var agentSettings = []string{AgentACP, AgentExec, AgentDir, AgentMode, AgentTranscribe, AgentTimeout, AgentAuthorIDs}
 
 // IsCommand reports whether a setting is a shell command, which [Parse] takes as it was typed.
 func IsCommand(name string) bool {
@@ -61,6 +66,26 @@ func (r *Reader) Agent() Agent {
 		r.Wrong(AgentMode, "is only for an agent in %s; remove it", AgentACP)
 	}
 	return a
+}
+
+// AgentStrays describes each line that seems meant for the agent and does not reach it: a misspelt or foreign name in
+// r, which reads agent.env, and an agent's setting in the files of the other programs.
+func (r *Reader) AgentStrays(others ...*Reader) (strays []string) {
+	for _, name := range slices.Sorted(maps.Keys(r.file)) {
+		// What is not in capitals may be a piece of a pasted secret.
+		ours := strings.HasPrefix(strings.ToUpper(name), "EARSHOT")
+		if !slices.Contains(known, name) && (ours || name == strings.ToUpper(name)) {
+			strays = append(strays, fmt.Sprintf("%s in %s is not a setting, and the agent does not get it", name, r.path))
+		}
+	}
+	for _, other := range others {
+		for _, name := range agentSettings {
+			if other.file[name] != "" && other.file[name] != r.file[name] {
+				strays = append(strays, fmt.Sprintf("%s in %s has no effect; it belongs in agent.env", name, other.path))
+			}
+		}
+	}
+	return strays
 }
 
 func (r *Reader) command(name string) string {

@@ -73,6 +73,16 @@ func TestWrongAgentSettingsAreNamed(t *testing.T) {
 	assert.False(t, r.Agent().Set())
 }
 
+func TestLinesThatDoNotReachTheAgentAreNamed(t *testing.T) {
+	r := agentFile(t, "earshot_agent_acp=a\nOPENAI_API_KEY=PRIVATE\nPRIVATEbase64=\nEARSHOT_AGENT_DIR=/a\nLOG_LEVEL=info")
+	worker := agentFile(t, "EARSHOT_AGENT_EXEC=PRIVATE\nEARSHOT_AGENT_DIR=/a\nOTHER=1")
+	assert.Equal(t, []string{
+		"OPENAI_API_KEY in " + r.File() + " is not a setting, and the agent does not get it",
+		"earshot_agent_acp in " + r.File() + " is not a setting, and the agent does not get it",
+		"EARSHOT_AGENT_EXEC in " + worker.File() + " has no effect; it belongs in agent.env",
+	}, r.AgentStrays(worker))
+}
+
 func TestTheEnvironmentReplacesTheAgent(t *testing.T) {
 	t.Setenv("HOME", "/home/me")
 	t.Setenv(settings.AgentExec, "cat")

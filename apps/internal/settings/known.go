@@ -18,7 +18,7 @@ var known = append(strings.Fields(`ALLOWED_GUILDS DISCORD_API_URL DISCORD_EXPECT
 	MCP_EVENTS_RECORD MCP_EVENTS_RETENTION_DAYS MCP_EVENTS_RETRY_WINDOW MCP_EVENTS_SOCKET MCP_EVENTS_SOCKET_GROUP MCP_EVENTS_STATE_DIR
 	MCP_EVENTS_TYPING MCP_FILE_ROOTS MCP_PUBLIC_URL MCP_TOOL_SURFACE MCP_WRITE_MODE
 	DISCORD_MCP_ACCESS_TOKEN_FILE DISCORD_TOKEN_FILE MCP_EVENTS_DATABASE_URL_FILE MCP_EVENTS_ENCRYPTION_KEY_FILE`),
-	AgentACP, AgentExec, AgentDir, AgentMode, AgentTranscribe, AgentTimeout, AgentAuthorIDs)
+	agentSettings...)
 
 // Unknown returns the names in the file that look like settings, but that no program reads.
 func (r *Reader) Unknown() []string {

@@ -65,6 +65,9 @@ func (c Command) Run(ctx context.Context) error {
 
 	out := newOutput(os.Stderr)
 	defer out.flush()
+	for _, stray := range p.strays {
+		out.say(stray + ".")
+	}
 	parts := launcher{binary: binary, plan: p, port: port, lock: claim.ForParts(), out: out}
 	s := supervisor{start: parts.start, publish: claim.Publish, say: out.say, whenReady: p.greeting(port.url)}
 	return s.run(ctx, upstate.State{URL: port.localURL, Since: time.Now(), Path: os.Getenv("PATH")}, p.parts())

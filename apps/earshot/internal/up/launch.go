@@ -52,7 +52,7 @@ func (l launcher) start(part, bearer string) (*child, error) {
 	}
 	defer stderr.Close()
 	command := exec.Command(l.binary, args...)
-	command.Env = environmentOf(part, os.Environ(), bearer)
+	command.Env = l.plan.environmentOf(part, os.Environ(), bearer)
 	command.Stderr = stderr // standard output is dropped: the runner prints the messages there
 	// Without the terminal, a child gets no Ctrl-C of its own, and so stops only when its turn comes.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -22,6 +22,8 @@ type plan struct {
 	link       settings.Link
 	serverFile string
 	agent      settings.Agent
+	strays     []string // lines in the files that do not reach the agent
+	token      string   // only to keep it from the other parts
 }
 
 func readPlan(serverFile string) (plan, error) {
@@ -35,6 +37,7 @@ func readPlan(serverFile string) (plan, error) {
 	worker.Require("MCP_EVENTS_OWNER", "any name for yourself, the same as on the server")
 	worker.Require("MCP_EVENTS_STATE_DIR", "a private folder for the store, such as ~/.local/state/earshot")
 	p := plan{link: worker.Link(), serverFile: serverFile, agent: agent.Agent()}
+	p.strays, p.token = agent.AgentStrays(worker, server), worker.Text("DISCORD_TOKEN")
 	if author := worker.ID("MCP_EVENTS_AUTHOR_ID"); len(p.agent.Authors) == 0 {
 		p.agent.Authors = []message.ID{author}
 	}
@@ -97,17 +100,26 @@ func flag(name, value string) []string {
 }
 
 // environmentOf gives each part its own secrets and no others. The runner's is the one that the server accepts.
-func environmentOf(part string, ours []string, bearer string) []string {
+func (p plan) environmentOf(part string, ours []string, bearer string) []string {
 	isBearer := func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return strings.TrimSuffix(name, "_FILE") == bearerVariable
 	}
+	// The shell may have the token under a name of its own, as when worker.env says DISCORD_TOKEN=$BOT_TOKEN.
+	harmless := slices.DeleteFunc(settings.WithoutSecrets(ours), func(variable string) bool {
+		_, value, _ := strings.Cut(variable, "=")
+		return p.token != "" && bare(value) == bare(p.token)
+	})
 	switch part {
 	case upstate.Worker:
 		return slices.DeleteFunc(slices.Clone(ours), isBearer)
 	case upstate.Server:
 		bearers := slices.DeleteFunc(slices.Clone(ours), func(variable string) bool { return !isBearer(variable) })
-		return append(settings.WithoutSecrets(ours), bearers...)
+		return append(harmless, bearers...)
 	}
-	return append(settings.WithoutSecrets(ours), bearerVariable+"="+bearer)
+	return append(harmless, bearerVariable+"="+bearer)
+}
+
+func bare(token string) string {
+	return strings.TrimPrefix(strings.TrimSpace(token), "Bot ")
 }

@@ -16,12 +16,13 @@ import (
 func TestEachPartGetsOnlyItsOwnSecrets(t *testing.T) {
 	workers := []string{
 		"DISCORD_TOKEN=a", "DISCORD_TOKEN_FILE=b", "MCP_EVENTS_DATABASE_URL=c", "MCP_EVENTS_DATABASE_URL_FILE=d",
-		"MCP_EVENTS_ENCRYPTION_KEY=e", "MCP_EVENTS_ENCRYPTION_KEY_FILE=f", "PATH=/bin",
+		"MCP_EVENTS_ENCRYPTION_KEY=e", "MCP_EVENTS_ENCRYPTION_KEY_FILE=f", "BOT_TOKEN=a", "PATH=/bin",
 	}
+	p := plan{token: "Bot a"}
 	ours := append([]string{"DISCORD_MCP_ACCESS_TOKEN=g", "DISCORD_MCP_ACCESS_TOKEN_FILE=h"}, workers...)
-	assert.Equal(t, workers, environmentOf(upstate.Worker, ours, "accepted"))
-	assert.Equal(t, []string{"PATH=/bin", ours[0], ours[1]}, environmentOf(upstate.Server, ours, "accepted"))
-	assert.Equal(t, []string{"PATH=/bin", "DISCORD_MCP_ACCESS_TOKEN=accepted"}, environmentOf(upstate.Runner, ours, "accepted"))
+	assert.Equal(t, workers, p.environmentOf(upstate.Worker, ours, "accepted"))
+	assert.Equal(t, []string{"PATH=/bin", ours[0], ours[1]}, p.environmentOf(upstate.Server, ours, "accepted"))
+	assert.Equal(t, []string{"PATH=/bin", "DISCORD_MCP_ACCESS_TOKEN=accepted"}, p.environmentOf(upstate.Runner, ours, "accepted"))
 }
 
 func TestEachSettingOfTheAgentBecomesAFlagOfTheRunner(t *testing.T) {

@@ -21,12 +21,27 @@ func (s Source) AgentFile() string {
 
 // LoadAgent reads the environment and agent.env. The worker runs no agent: this is for doctor and status.
 func LoadAgent(source Source) (settings.Agent, error) {
-	r := new(settings.Reader)
-	if _, err := os.Stat(source.AgentFile()); !errors.Is(err, fs.ErrNotExist) {
-		if r, err = settings.Load(source.AgentFile(), ""); err != nil {
-			return settings.Agent{}, err
-		}
+	r, err := source.agentReader()
+	if err != nil {
+		return settings.Agent{}, err
 	}
 	agent := r.Agent()
 	return agent, r.Err()
+}
+
+// AgentStrays describes the lines of agent.env and worker.env that seem meant for the agent, and do not reach it.
+func (s Source) AgentStrays() []string {
+	agent, agentErr := s.agentReader()
+	worker, workerErr := settings.Load(s.EnvFile, "worker.env")
+	if agentErr != nil || workerErr != nil {
+		return nil // Load and LoadAgent report these
+	}
+	return agent.AgentStrays(worker)
+}
+
+func (s Source) agentReader() (*settings.Reader, error) {
+	if _, err := os.Stat(s.AgentFile()); errors.Is(err, fs.ErrNotExist) {
+		return new(settings.Reader), nil
+	}
+	return settings.Load(s.AgentFile(), "")
 }

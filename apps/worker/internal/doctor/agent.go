@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/earshot-mcp/earshot/apps/internal/program"
 	"github.com/earshot-mcp/earshot/apps/internal/settings"
@@ -24,6 +25,9 @@ func (r *Report) agent(ctx context.Context, source config.Source, on feature.Set
 		check.wrongSettings(err, "edit "+file+", or run "+program.Name()+" setup")
 	case a.Set():
 		check.pass("all are valid")
+	}
+	for _, stray := range source.AgentStrays() {
+		check.note(stray, "docs/configuration.md lists the agent's settings")
 	}
 	r.check("settings file").privateFile(file) // whoever can change it chooses the command that runs
 	if err != nil || !a.Set() {
@@ -61,6 +65,8 @@ func (r *Report) agentFolder(dir, file string) (usable bool) {
 	case home != "" && holds(dir, home):
 		check.note(dir+" is or holds your home folder, so the agent works among all your files and keys",
 			"unless that is meant, "+choose)
+	case holds(dir, filepath.Dir(file)):
+		check.note(dir+" holds Earshot's settings, so the agent can read the bot token unasked", choose)
 	default:
 		check.pass("%s can be written to", dir)
 	}

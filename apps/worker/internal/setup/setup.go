@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/earshot-mcp/earshot/apps/internal/settings"
 	"github.com/earshot-mcp/earshot/apps/worker/internal/show"
 	"github.com/earshot-mcp/earshot/core/feature"
 	"github.com/earshot-mcp/earshot/core/message"
@@ -160,6 +161,10 @@ func run(ctx context.Context, o Options, c *console) (Result, error) {
 // setChoice sets the agent and the policies that go with it, or retires it. The present author must still be set.
 func (f folder) setChoice(c *console, ch choice, r Result) error {
 	present, _ := f.presentAgent()
+	presentDir, _ := f.workFolder(f.agent.get(settings.AgentDir)) // one that cannot be used counts as another
+	if present.set() && ch.agent.set() && (ch.agent != present || ch.dir != presentDir) {
+		c.say("After the restart, send /new in each conversation: its session belongs to the old agent or folder.")
+	}
 	f.setAgent(ch.agent, ch.dir)
 	switch {
 	case !ch.agent.set():
