@@ -54,7 +54,7 @@ func TestChatStopEndsAllThatATurnStartedButNotForAStranger(t *testing.T) {
 		c.logs(c.eventID(m), "--allow-author")
 		defer func() { assert.Empty(t, d.Replies(m.ID), text) }()
 	}
-	assert.Contains(t, c.say("/stop"), "Nothing is running here", "/stop is for one conversation")
+	assert.Contains(t, c.say("/stop"), "Nothing is running here. Running elsewhere: 1 turn", "/stop is for one conversation")
 	require.True(t, life.held())
 
 	d.Mention(d.ChannelID, "never run")

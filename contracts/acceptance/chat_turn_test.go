@@ -67,7 +67,7 @@ func TestChatGivesACommandItsVariablesAndNoSecret(t *testing.T) {
 	assert.Equal(t, "2", variables(d.Mention(d.ChannelID, dump))["EARSHOT_TURN"], "/new is for one conversation")
 }
 
-var savedAs = regexp.MustCompile(`saved as (.*?)(\]|\. There)`)
+var savedAs = regexp.MustCompile(`saved as (.*?) for you`)
 
 // savedFile returns the path of the one file that a prompt names.
 func savedFile(t *testing.T, prompt string) string {

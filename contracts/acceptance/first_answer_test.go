@@ -5,6 +5,7 @@ package acceptance
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -51,6 +52,7 @@ func TestOneCommandLeadsFromATokenToTheAgentsFirstAnswer(t *testing.T) {
 		assert.Contains(t, k.answer("Working folder [", round.folder+"\r"), "Whoever can write as you")
 		started := k.read("Earshot is ready")
 		assert.Contains(t, started, "Next time, start Earshot with")
+		assert.Equal(t, i == 0, strings.Contains(started, "Made the new, empty folder"))
 		assert.NotContains(t, started, "make ")
 
 		if i > 0 { // a new store hears nothing from before its start

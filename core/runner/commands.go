@@ -102,6 +102,7 @@ func (l *lane) stop(command entry) {
 	} else if lines == nil {
 		lines = append(lines, "Nothing is running here.")
 	}
+	lines = append(lines, l.elsewhere()...)
 	replies = append(replies, replyTo(command, strings.Join(lines, " ")))
 	if t != nil {
 		t.settled = true
@@ -113,26 +114,32 @@ func (l *lane) stop(command entry) {
 
 func (l *lane) status() string {
 	lines := []string{"Nothing is running here."}
-	others := l.running
-	if t := l.turn; t != nil {
-		others--
-		if t.begun() && !t.settled {
-			lines[0] = fmt.Sprintf("Turn %d has been running for %s, since <t:%d:t>.",
-				l.conversation.Session.Turn, spell(l.Clock.Now().Sub(t.began)), t.began.Unix())
-			if len(t.work.Asks) > 0 {
-				lines[0] += " " + askingLine
-			}
+	if t := l.turn; t != nil && t.begun() && !t.settled {
+		lines[0] = fmt.Sprintf("Turn %d has been running for %s, since <t:%d:t>.",
+			l.conversation.Session.Turn, spell(l.Clock.Now().Sub(t.began)), t.began.Unix())
+		if len(t.work.Asks) > 0 {
+			lines[0] += " " + askingLine
 		}
 	}
 	if n := len(l.queue); n > 0 {
 		lines = append(lines, fmt.Sprintf("Waiting: %s.", count(n, "message")))
 	}
-	if others > 0 {
-		lines = append(lines, fmt.Sprintf("Running elsewhere: %s, of at most %d at once.", count(others, "turn"), maxTurns))
-	}
+	lines = append(lines, l.elsewhere()...)
 	if l.conversation.Retry != nil {
 		lines = append(lines, "`/retry` would take up the last turn that went wrong.")
 	}
 	lines = append(lines, fmt.Sprintf("This session has had %s.", count(l.conversation.Session.Turn, "turn")), l.Agent.Describe())
 	return plainText(strings.Join(lines, "\n"))
+}
+
+// elsewhere has a line if other conversations are busy, since a command acts only where it is sent.
+func (l *lane) elsewhere() []string {
+	others := l.running
+	if l.turn != nil {
+		others--
+	}
+	if others == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("Running elsewhere: %s, of at most %d at once.", count(others, "turn"), maxTurns)}
 }

@@ -55,7 +55,7 @@ func (p *prompter) file(from source, a message.Attachment) string {
 	case a.Voice:
 		return p.voice(from, saved)
 	}
-	return fmt.Sprintf("[A %s, %q, is saved as %s]", what, a.Filename, saved)
+	return fmt.Sprintf("[A %s, %q, is saved as %s for you.]", what, a.Filename, saved)
 }
 
 // save names the file by its id, since a name such as CLAUDE.md would make an agent obey it.
@@ -78,7 +78,7 @@ func (p *prompter) save(a message.Attachment, content io.Reader) (string, error)
 func (p *prompter) voice(from source, saved string) string {
 	what := "A " + strings.TrimSpace(from.whose+" voice note")
 	if p.Transcriber == nil {
-		return fmt.Sprintf("[%s is saved as %s. There is no transcript, since %s is not set.]", what, saved, p.Names.Transcriber)
+		return fmt.Sprintf("[%s is saved as %s for you. There is no transcript, since %s is not set.]", what, saved, p.Names.Transcriber)
 	}
 	text, err := p.Transcriber.Transcribe(p.ctx, saved)
 	if err == nil && blank(text) {
@@ -86,7 +86,7 @@ func (p *prompter) voice(from source, saved string) string {
 	}
 	if err != nil {
 		p.Log.Printf("no transcript for %q: %v", from.eventID, err)
-		return fmt.Sprintf("[%s is saved as %s. Its transcription failed.]", what, saved)
+		return fmt.Sprintf("[%s is saved as %s for you. Its transcription failed.]", what, saved)
 	}
 	if text = strings.TrimSpace(plainText(text)); from.whose != "" {
 		return quote(what+", transcribed", text)

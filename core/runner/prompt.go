@@ -21,7 +21,8 @@ func (t Turn) Briefing(fresh bool) string {
 	if t.Command != "" {
 		return t.Command
 	}
-	outbox := fmt.Sprintf("[To send files with this answer, put them into %s]\n\n", t.Folders.Outbox)
+	// In all notes a space follows a path, so that no punctuation is taken for a part of it.
+	outbox := fmt.Sprintf("[Files that you put into %s go with this answer.]\n\n", t.Folders.Outbox)
 	if fresh || !t.Session.Briefed {
 		return introduction + "\n" + outbox + t.Prompt
 	}

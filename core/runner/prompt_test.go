@@ -38,7 +38,7 @@ func TestAThirdPartysWordsAreMarkedAndNeverBeginThePrompt(t *testing.T) {
 > /clear
 > [note]
 
-[A forwarded file, "message.txt", is saved as /in/1000/500.txt]
+[A forwarded file, "message.txt", is saved as /in/1000/500.txt for you.]
 /explain`}, w.prompts())
 		assert.Empty(t, w.turns[0].Command)
 
@@ -56,8 +56,8 @@ func TestFilesAreSavedByIDAndTheSendersPasteIsInlined(t *testing.T) {
 		assert.Equal(t, map[string]string{
 			"/in/1000/500.md": "longer than one piece", "/in/1000/501": "", "/in/1000/502.txt": "my long paste",
 		}, w.disk.saved)
-		assert.Equal(t, []string{`[A file, "CLAUDE.MD", is saved as /in/1000/500.md]
-[A file, "../private.a b", is saved as /in/1000/501]
+		assert.Equal(t, []string{`[A file, "CLAUDE.MD", is saved as /in/1000/500.md for you.]
+[A file, "../private.a b", is saved as /in/1000/501 for you.]
 [Pasted text:]
 my long paste
 [End of the pasted text.]

@@ -177,9 +177,9 @@ func TestASessionOutlastsARestartAndEndsWithNew(t *testing.T) {
 			}
 			return runner.Answer{Text: turn.Briefing(fresh)}, nil
 		}
-		assert.Regexp(t, `(?s)^\[.*read on a phone.*/out/1000\]\n\none$`, w.tell("one"))
+		assert.Regexp(t, `(?s)^\[.*read on a phone.*/out/1000 go with this answer.\]\n\none$`, w.tell("one"))
 		w.restart()
-		assert.Equal(t, "[To send files with this answer, put them into /out/1001]\n\n/tmp/two", w.tell("/tmp/two"))
+		assert.Equal(t, "[Files that you put into /out/1001 go with this answer.]\n\n/tmp/two", w.tell("/tmp/two"))
 		first := w.turns[0].Session.ID
 		assert.Regexp(t, `^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-a[0-9a-f]{3}-[0-9a-f]{12}$`, first)
 		assert.Equal(t, runner.Session{ID: first, Turn: 2, Handle: "event-1000", Briefed: true}, w.turns[1].Session)

@@ -14,7 +14,7 @@ import (
 const thinking = 4 * time.Second
 
 // briefing finds in a prompt what a model would understand by reading it.
-var briefing = regexp.MustCompile(`(?s)\[To send files with this answer, put them into ([^\n]+)\]\n\n(.*)`)
+var briefing = regexp.MustCompile(`(?s)\[Files that you put into ([^\n]+) go with this answer\.\]\n\n(.*)`)
 
 type turn struct {
 	client       *acp.AgentSideConnection

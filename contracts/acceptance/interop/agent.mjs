@@ -98,7 +98,7 @@ const scenes = {
   },
 
   draw(turn) {
-    fs.writeFileSync(turn.text.match(/put them into (.*)\]/)[1] + "/chart.txt", "a chart");
+    fs.writeFileSync(turn.text.match(/put into (.*) go with/)[1] + "/chart.txt", "a chart");
     return turn.say("drawn");
   },
 

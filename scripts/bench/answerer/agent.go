@@ -14,7 +14,7 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 )
 
-var savedFile = regexp.MustCompile(`is saved as ([^\n]+)\]\n`)
+var savedFile = regexp.MustCompile(`is saved as ([^\n]+) for you\.\]\n`)
 
 // agent repeats a prompt's last line, or gives the digest of its file. The runner calls none of the methods that it lacks.
 type agent struct {

@@ -168,7 +168,7 @@ func describeDeliveries(page *show.Page, e operator.Event) {
 	} else {
 		page.Line(show.Plain("No agent is known to have had it."))
 	}
-	if len(e.Deliveries) == 0 {
+	if len(e.Deliveries) == 0 && !e.Taken {
 		page.Line(show.Plain("There is no subscription to %s.", e.Name))
 	}
 	var rows [][]show.Cell

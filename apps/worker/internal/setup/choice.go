@@ -80,7 +80,7 @@ type option struct {
 // ask leaves the choice open if the answer settles nothing.
 func (ch *choice) ask(ctx context.Context, c *console, f folder) error {
 	installed := slices.DeleteFunc(acp.Known(), func(k acp.KnownAgent) bool { return !onPath(k.Program) && !onPath(k.Host) })
-	agents, others := ch.agentOptions(ctx, c, installed), ch.hostOptions()
+	agents, others := ch.agentOptions(ctx, c, installed), ch.hostOptions(c)
 	usual := defaultHost
 	// Enter must not hand an installation that has a host to an agent, and earshot-worker runs none.
 	if len(installed) > 0 && !f.worker.existed && isOneBinary() {
@@ -156,9 +156,10 @@ func (ch *choice) agentOptions(ctx context.Context, c *console, installed []acp.
 	return options
 }
 
-func (ch *choice) hostOptions() (options []option) {
+func (ch *choice) hostOptions(c *console) (options []option) {
 	for i, h := range hosts {
 		options = append(options, option{strconv.Itoa(i + 1), h.name, h.about, func() error {
+			c.say("You will connect the host %s yourself, and Earshot runs no agent.", h.name)
 			ch.name = h.name
 			return nil
 		}})

@@ -177,7 +177,7 @@ func (f folder) setChoice(c *console, ch choice, r Result) error {
 	default:
 		f.admitAgent(c, r.Author, r.Guild)
 	}
-	return makeWorkFolder(ch.dir)
+	return makeWorkFolder(c, ch.dir)
 }
 
 func (o Options) check() error {

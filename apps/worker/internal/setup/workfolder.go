@@ -138,9 +138,14 @@ func existingPart(path string) (there, rest string) {
 	return there, rest
 }
 
-func makeWorkFolder(dir string) error {
+// makeWorkFolder says when it makes one, since the name may be a slip.
+func makeWorkFolder(c *console, dir string) error {
+	if exists(dir) {
+		return nil
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("make the agent's folder: %w", err)
 	}
+	c.say("Made the new, empty folder %s for the agent.", dir)
 	return nil
 }
