@@ -28,7 +28,7 @@ func TestTheManualListsTheAgentsSettings(t *testing.T) {
 
 func TestACommandIsReadAsTyped(t *testing.T) {
 	for typed, want := range map[string]string{
-		`llm -s "issue #1 is 100% done" --key=$KEY`: "",
+		`llm -s "step #1 is 100% done" --key=$KEY`: "",
 		`A=b awk '{print $1}' | sed 's/#/\n/'`:      "",
 		`"/my tools/agent" --say "hi"`:              "",
 		`'/my tools/agent' 'a'`:                     "",
