@@ -89,13 +89,12 @@ HISTORIES ?= 100000
 simulate:
 	@$(PURE) scripts/simulate.sh $(FROM) $(HISTORIES)
 
-# At the root the linters see no package, so they run in each module. GOWORK=off shows that each stands alone.
+# GOWORK=off shows that each module stands alone. One run of the linters covers all, and reads shared packages once.
 lint: compatible
 	@scripts/check-libc.sh
 	@unformatted=$$(gofmt -l $(MODULES)); [ -z "$$unformatted" ] || { echo "gofmt needed: $$unformatted"; exit 1; }
-	@set -e; export GOWORK=off $(PURE); for module in $(MODULES); do \
-		echo "lint $${module#$(CURDIR)/}"; cd "$$module"; $(LINTER) run --build-tags interop --show-stats=false ./...; \
-	done
+	@set -e; for module in $(MODULES); do GOWORK=off $(PURE) go list -C "$$module" -deps -test -tags interop ./... >/dev/null; done
+	$(PURE) $(LINTER) run --build-tags interop --show-stats=false $(patsubst $(CURDIR)/%,./%/...,$(MODULES))
 
 compatible: $(APIDIFF)
 	@$(PURE) scripts/check-api-test.sh "$(CURDIR)/$(APIDIFF)"
