@@ -29,13 +29,13 @@ func TestTheManualListsTheAgentsSettings(t *testing.T) {
 func TestACommandIsReadAsTyped(t *testing.T) {
 	for typed, want := range map[string]string{
 		`llm -s "step #1 is 100% done" --key=$KEY`: "",
-		`A=b awk '{print $1}' | sed 's/#/\n/'`:      "",
-		`"/my tools/agent" --say "hi"`:              "",
-		`'/my tools/agent' 'a'`:                     "",
-		`echo ${HOME} \$x a#b`:                      "",
-		`'echo "$HOME" # 1' # a comment`:            `echo "$HOME" # 1`,
-		`'awk '\''{print $1}'\'' \'`:                `awk '{print $1}' \`,
-		`"printf '%s\n' \"$A\" \$B"`:                `printf '%s\n' "$A" $B`,
+		`A=b awk '{print $1}' | sed 's/#/\n/'`:     "",
+		`"/my tools/agent" --say "hi"`:             "",
+		`'/my tools/agent' 'a'`:                    "",
+		`echo ${HOME} \$x a#b`:                     "",
+		`'echo "$HOME" # 1' # a comment`:           `echo "$HOME" # 1`,
+		`'awk '\''{print $1}'\'' \'`:               `awk '{print $1}' \`,
+		`"printf '%s\n' \"$A\" \$B"`:               `printf '%s\n' "$A" $B`,
 	} {
 		if want == "" {
 			want = typed
