@@ -92,7 +92,7 @@ func openMade(ctx context.Context, c config.Config, place store.Place) (_ store.
 	if blank {
 		return nil, store.ErrMissing
 	}
-	return store.OpenBesideWorker(ctx, c)
+	return place.OpenBesideWorker(ctx, c.StateDir)
 }
 
 // fileFilled reports whether the SQLite file in the state folder holds data. One that cannot be opened

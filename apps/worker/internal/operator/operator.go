@@ -42,7 +42,7 @@ func With(ctx context.Context, source config.Source, work func(*Installation) er
 	if err != nil {
 		return err
 	}
-	s, err := store.OpenBesideWorker(ctx, c)
+	s, err := store.Of(c).OpenBesideWorker(ctx, c.StateDir)
 	if errors.Is(err, store.ErrOlderWorker) {
 		return fmt.Errorf("%w; restart it with this version, or use its own program for this command", err)
 	}
