@@ -88,6 +88,18 @@ func TestDiscordsTimeIgnoresAStepBackAndBelievesASleep(t *testing.T) {
 	require.Equal(t, date.Add(time.Hour), skew.At(reading(date.Add(time.Hour), 3*time.Second)))
 }
 
+func TestAnAnswerThatWaitedOutAFreezeHidesNoStepBack(t *testing.T) {
+	const freeze = 3 * time.Minute
+	date := time.Unix(1_800_000_000, 0)
+	for _, step := range []time.Duration{time.Minute, time.Hour} { // shorter and longer than the freeze
+		asked, thawed := reading(date, time.Second), reading(date.Add(freeze-step), time.Second+freeze)
+		var skew message.Skew
+		skew.Observe(date, asked, asked)
+		skew.Observe(date, asked, thawed)
+		require.Equal(t, date.Add(freeze), skew.At(thawed), "set back by %s", step)
+	}
+}
+
 // steppedClock is a machine's clock for a ledger alone.
 type steppedClock struct {
 	clock.System

@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// leastStep tells a clock that was set from the jitter between its two readings, which must not add up.
+const leastStep = 100 * time.Millisecond
+
 // Skew works out Discord's time from the local clock and the Date headers of Discord's answers. An
 // adapter uses it to implement [Clock]. The zero value trusts the local clock. It is safe for concurrent use.
 type Skew struct {
@@ -20,6 +23,10 @@ func (s *Skew) Observe(date, asked, answered time.Time) {
 	most := least + time.Second + answered.Sub(asked) // monotonic, since the clock may have been set in between
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// An answer that has waited out a freeze is too vague to show a step back, so the range must follow it here.
+	if step := s.steppedBack(answered); step >= leastStep {
+		s.least, s.most = s.least+step, s.most+step
+	}
 	if least <= s.most && most >= s.least {
 		least, most = max(least, s.least), min(most, s.most)
 	}
@@ -33,7 +40,10 @@ func (s *Skew) Observe(date, asked, answered time.Time) {
 func (s *Skew) At(local time.Time) time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	wall := local.Round(0)
-	steppedBack := max(0, local.Sub(s.answered)-wall.Sub(s.answered))
-	return wall.Add(min(max(0, s.least), s.most) + steppedBack)
+	return local.Round(0).Add(min(max(0, s.least), s.most) + s.steppedBack(local))
+}
+
+// steppedBack returns how far the local clock was set back between the latest answer and a reading.
+func (s *Skew) steppedBack(local time.Time) time.Duration {
+	return max(0, local.Sub(s.answered)-local.Round(0).Sub(s.answered))
 }
