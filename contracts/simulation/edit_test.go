@@ -14,8 +14,9 @@ const freshFor, editableFor = 2 * time.Minute, time.Hour
 
 // edit is a person's change to a message. Pins and link previews are none.
 type edit struct {
-	rank    message.ID // its place among the messages
-	skipped bool       // no worker was told, and none has had reason to look
+	rank    message.ID  // its place among the messages
+	skipped bool        // no worker was told, and none has had reason to look
+	retold  []time.Time // when a pin or a preview sent it again
 }
 
 // update is a MESSAGE_UPDATE.
@@ -65,6 +66,9 @@ func (d *discord) touch(m *said, r *rand.Rand) {
 		d.revise(m, f)
 	}
 	d.w.note("%s is pinned or previewed", m.ID)
+	if m.edit != nil {
+		m.edit.retold = append(m.edit.retold, time.Now())
+	}
 	d.announce(m, r)
 }
 
@@ -140,4 +144,12 @@ func (w *world) editFoundAfterItsGap(n *node) bool {
 	m := n.said
 	return m.edit != nil && (m.late || w.discord.accessTo(m.Channel).had(m.at, n.at, pastless)) &&
 		anyBetween(w.model.losses[m.Channel], m.at, n.at)
+}
+
+// editRetoldAfterItsGap reports whether an entry is an edit that was reported as lost since backfill is off, and that
+// a pin or a preview has brought after all. Whether that came soon enough is checked at admission.
+func (w *world) editRetoldAfterItsGap(n *node) bool {
+	m := n.said
+	return m.edit != nil && w.lookBack == 0 && anyBetween(m.edit.retold, m.Edited, n.at) &&
+		anyBetween(w.model.losses[m.Channel], m.Edited, n.at)
 }

@@ -139,7 +139,7 @@ func (w *world) mayLag(n *node, overtaken time.Time) bool {
 	return m.dropped || m.unseen || anyBetween(m.unsettled, m.at, overtaken) ||
 		anyBetween(w.model.timeouts[m.Channel], m.at, overtaken) ||
 		w.discord.accessTo(m.Channel).had(m.at, overtaken, hidden) || // it was read once it could be
-		w.editFoundAfterItsGap(n) || w.awaitedOpener(n)
+		w.editFoundAfterItsGap(n) || w.editRetoldAfterItsGap(n) || w.awaitedOpener(n)
 }
 
 // replied checks a part of a reply as it appears. The replies to a question must be the parts of one text, in order.
