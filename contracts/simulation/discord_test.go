@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/earshot-mcp/earshot/core/inbox"
 	"github.com/earshot-mcp/earshot/core/message"
 )
 
@@ -188,7 +189,8 @@ func (d *discord) history(channel, after message.ID) (page []message.Message) {
 func (d *discord) served(page []message.Message) {
 	for _, shown := range page {
 		m := d.find(shown.ID)
-		m.passedOver = m.passedOver || !m.present().knowable()
+		// Talk that is not edited yet counts only in an open thread, and then it is due whatever this says.
+		m.passedOver = m.passedOver || !m.present().knowable() || m.edit == nil && m.present().trigger == inbox.ByThread
 		if m.present().name != "" && m.at.After(d.w.began) {
 			m.offered, m.read = true, time.Now()
 		}

@@ -31,6 +31,8 @@ type process struct {
 	stop  context.CancelFunc // asks for a clean stop
 
 	thaws atomic.Int64 // when its latest freeze ends, in Unix nanoseconds
+	// heldUntil is when its last step goes on. A short freeze within a long one frees no step that already waits.
+	heldUntil atomic.Int64
 
 	worker     *worker.Worker // nil unless it takes calls
 	fuse       int            // port calls until it dies or freezes; zero is never
@@ -75,6 +77,7 @@ func (k *process) shutDown(downtime time.Duration) {
 // freeze stops the process for a while, as a suspended machine or a stopped container does.
 func (k *process) freeze(d time.Duration) {
 	k.thaws.Store(k.w.trouble(d).UnixNano())
+	k.heldUntil.Store(max(k.heldUntil.Load(), k.thaws.Load()))
 	k.w.note("%s freezes for %s", k.name, d)
 	k.w.count("freeze")
 }

@@ -100,17 +100,27 @@ func (m *said) prunedSince(other *said, t time.Time) bool {
 // told reports whether the subscriber heard a report whose cursor is at or after a lost entry. A report
 // of some later loss is not enough: one must have been offered before any event that follows the entry.
 func (s *subscriber) told(lost *node) bool {
+	offered, heard := s.reported(lost)
+	return offered && heard
+}
+
+// givenUp reports whether the subscriber refused an entry and was offered the report of that, heard or not.
+func (s *subscriber) givenUp(lost *node) bool {
+	offered, _ := s.reported(lost)
+	return offered && s.refused[lost]
+}
+
+func (s *subscriber) reported(lost *node) (offered, heard bool) {
 	passed := time.Now()
 	if i := slices.IndexFunc(s.heard, func(r receipt) bool { return r.reaches(lost) }); i >= 0 {
 		passed = s.heard[i].at
 	}
-	var offered, heard bool
 	for _, r := range s.reports {
 		if r.through.reaches(lost) {
 			offered, heard = offered || r.at.Before(passed), heard || r.heard
 		}
 	}
-	return offered && heard
+	return offered, heard
 }
 
 // checkOrder compares each first delivery with all before it, back to the last restore.
@@ -122,7 +132,8 @@ func (s *subscriber) checkOrder() {
 			switch {
 			case w.model.restoredBetween(early.at, late.at):
 			// No worker can call back a request that has left. That shows only if its event was reported lost meanwhile.
-			case late.late && s.told(late.node), s.refused[late.node] && anyBetween(s.replays, early.at, late.at):
+			case late.late && (s.told(late.node) || s.givenUp(late.node)):
+			case s.refused[late.node] && anyBetween(s.replays, early.at, late.at):
 			case !late.reaches(early.node):
 				w.breach("order: %s came after %s, against the log", late.ID, early.ID)
 			case m.Channel != ahead.Channel || m.latest(late.node) > ahead.earliest(early.node):

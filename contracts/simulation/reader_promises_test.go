@@ -190,7 +190,7 @@ func (r *reader) excusesAnswer(m *said) bool {
 	answered := m.replies[0].at
 	unreadable := m.deleted || r.w.audience.blind[m.Channel].After(r.asked) ||
 		r.w.discord.accessTo(m.Channel).had(r.asked, time.Now(), pastless) // Discord then shows an empty history
-	return r.server.thaws.Load() > answered.UnixNano() || unreadable && r.w.model.restoredBetween(answered, time.Now())
+	return r.server.heldUntil.Load() > answered.UnixNano() || unreadable && r.w.model.restoredBetween(answered, time.Now())
 }
 
 // judge wants a reader that has stayed to be up to date, and to have each message or a report that came after it.
