@@ -83,15 +83,16 @@ func (n *node) mayPrecede(talk *node) bool {
 // lostOpener reports whether a trusted person's tag came before talk, and was reported lost. A worker notes that a
 // thread is open before it records the tag, and may crash in between, or find the tag older than what cleanup has
 // removed. That gap comes at the end of the page, and checkFate demands it. A backup can also fall in between, and
-// the tag be deleted before the restore.
+// the tag be deleted before the restore. Or the tag is still to be recovered, and the talk has timed out waiting for it.
 func (w *world) lostOpener(n *node) bool {
 	talk := n.said
 	warnings := slices.Concat(w.model.losses[talk.Channel], w.model.losses[w.discord.root(talk.Channel)])
 	return slices.ContainsFunc(w.discord.messages, func(m *said) bool {
 		tag := m.Channel == talk.Channel && m.ID < talk.ID && w.trusts(m.Author.ID) && m.name != "" && m.present().trigger != inbox.ByThread
 		tooOld := func(younger *said) bool { return younger.prunedSince(m, time.Now()) }
+		overtaken := m.offered && anyBetween(w.model.timeouts[talk.Channel], talk.at, time.Now())
 		return tag && !slices.ContainsFunc(m.logged, n.reaches) &&
-			(m.deleted || anyBetween(warnings, m.at, time.Now()) || slices.ContainsFunc(w.discord.messages, tooOld))
+			(m.deleted || overtaken || anyBetween(warnings, m.at, time.Now()) || slices.ContainsFunc(w.discord.messages, tooOld))
 	})
 }
 
