@@ -51,7 +51,7 @@ type said struct {
 	offered    bool        // a worker may have been shown it in a way that counts
 	read       time.Time   // when history last showed it as one that counts
 	late       bool        // a worker got its edit only when that was, by its clock, no longer fresh
-	cameBlank  bool        // and has not been fetched since
+	cameBlank  int         // how often, less the lookups since
 	passedOver bool        // history showed it before a worker could know that it counts
 	unsettled  []time.Time // when workers gave up a lookup that it needed to judge it
 

@@ -95,14 +95,14 @@ func (k api) hearUpdate(m *said, edited, lostAt time.Time) {
 // hearBlank notes that a new message came without text. A worker may fetch it, and then sees what was edited in meanwhile.
 func (d *discord) hearBlank(id message.ID) {
 	m := d.find(id)
-	m.cameBlank = true
+	m.cameBlank++
 	d.offerEdited(m)
 }
 
-// fetched notes a lookup. The first one after a message came blank shows an edit that was made on its way.
+// fetched notes a lookup. One for each time that a message came blank shows an edit that was made on its way.
 func (d *discord) fetched(id message.ID) {
-	if m := d.find(id); m != nil && m.cameBlank {
-		m.cameBlank, m.fetchedEdited = false, m.edit != nil
+	if m := d.find(id); m != nil && m.cameBlank > 0 {
+		m.cameBlank, m.fetchedEdited = m.cameBlank-1, m.edit != nil
 		d.offerEdited(m)
 	}
 }
